@@ -4,8 +4,8 @@ import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
 /** Imports run one way: a layer may import only from those listed before it. */
-const pure = ['text', 'kube', 'kubelet', 'engine', 'policies'];
-const layers = [...pure, 'input', 'live', 'webhook', 'cli'];
+const pure = ['text', 'kube', 'state', 'scheduling', 'subjects', 'engine', 'policies'];
+const layers = [...pure, 'io', 'settings', 'sources', 'report', 'live', 'webhook', 'cli'];
 
 const io = {
   regex: '^(node:(?!(crypto|zlib|path)$)|fastify|pino|prom-client|selfsigned|@kubernetes/)',

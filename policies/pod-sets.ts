@@ -1,6 +1,6 @@
 /** What the three port policies share. */
 import type { Finding } from '../src/engine/policy.js';
-import type { Cluster } from '../src/kube/cluster.js';
+import type { Cluster } from '../src/state/cluster.js';
 import { NODE, NODE_POOL, PRIORITY_CLASS, WORKLOAD_KINDS, type Kind } from '../src/kube/kinds.js';
 import { expandCopies } from '../src/kube/workloads/copies.js';
 import type { PodSet } from '../src/kube/workloads/pod-set.js';

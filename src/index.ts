@@ -1,22 +1,22 @@
 /** The package's public interface: what it takes to write a policy and to test it. */
 import { builtInPolicies } from '../policies/index.js';
-import { compileSettings } from './engine/compile-settings.js';
+import { compileSettings } from './settings/compile.js';
 import { evaluate as evaluateIn, type Verdict } from './engine/evaluate.js';
 import type { Policy, Stage } from './engine/policy.js';
 import { DEFAULT_SETTINGS } from './engine/settings.js';
-import { configOf } from './input/config.js';
-import { stateOf } from './input/state.js';
-import { Cluster } from './kube/cluster.js';
+import { configOf } from './settings/config.js';
+import { stateOf } from './sources/state.js';
+import { Cluster } from './state/cluster.js';
 import { isKubeObject, type KubeObject } from './kube/object.js';
 
 export { builtInPolicies };
 export { definePolicy } from './engine/policy.js';
-export { settingsSchema } from './engine/settings-schema.js';
+export { settingsSchema } from './settings/schema.js';
 export type { PolicyError, Ruling, Verdict } from './engine/evaluate.js';
 export type { Context, Finding, OptionSchema, Policy, PolicyOn, Severity, Stage, Subjects } from './engine/policy.js';
 export type { Kind } from './kube/kinds.js';
 export type { KubeObject, ObjectRef } from './kube/object.js';
-export type { Read } from './kube/trim.js';
+export type { Read } from './state/trim.js';
 export type { Path } from './text/source.js';
 
 export interface EvaluateOptions {

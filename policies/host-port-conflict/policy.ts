@@ -1,8 +1,8 @@
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { fieldOf, repeatedClaims, wants } from '../../src/kube/claims.js';
 import { POD } from '../../src/kube/kinds.js';
-import { Contest } from '../../src/kube/ports/contest.js';
-import { shortfallOf } from '../../src/kube/ports/shortfall.js';
+import { Contest } from '../../src/scheduling/host-ports/contest.js';
+import { shortfallOf } from '../../src/scheduling/host-ports/shortfall.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { templateChanged } from '../../src/kube/workloads/template.js';
 import type { WorkloadChange } from '../../src/kube/workloads/workload.js';

@@ -2,9 +2,9 @@
 import type { Context } from '../../src/engine/policy.js';
 import type { Claim } from '../../src/kube/claims.js';
 import { formatRef } from '../../src/kube/object.js';
-import type { Obstacle } from '../../src/kube/ports/obstacle.js';
-import { freePortAfter } from '../../src/kube/ports/free-port.js';
-import type { Shortfall } from '../../src/kube/ports/shortfall.js';
+import type { Obstacle } from '../../src/scheduling/host-ports/obstacle.js';
+import { freePortAfter } from '../../src/scheduling/host-ports/free-port.js';
+import type { Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { describeNodes } from '../pod-sets.js';

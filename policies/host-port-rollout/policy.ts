@@ -1,8 +1,8 @@
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { POD, REPLICA_SET } from '../../src/kube/kinds.js';
-import { Contest } from '../../src/kube/ports/contest.js';
-import { earlierRollout, stallOf, type Stall } from '../../src/kube/ports/rollout.js';
-import { shortfallOf } from '../../src/kube/ports/shortfall.js';
+import { Contest } from '../../src/scheduling/host-ports/contest.js';
+import { earlierRollout, stallOf, type Stall } from '../../src/scheduling/host-ports/rollout.js';
+import { shortfallOf } from '../../src/scheduling/host-ports/shortfall.js';
 import { expandCopies } from '../../src/kube/workloads/copies.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { templateChanged } from '../../src/kube/workloads/template.js';

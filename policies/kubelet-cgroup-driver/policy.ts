@@ -1,7 +1,7 @@
 import { definePolicy, type Severity } from '../../src/engine/policy.js';
 import { NODE } from '../../src/kube/kinds.js';
 import { isAtLeast, type Version } from '../../src/kube/version.js';
-import { identify, type Kubelet, type RuntimeName, type Setting } from '../../src/kubelet/index.js';
+import { identify, type Kubelet, type RuntimeName, type Setting } from '../../src/subjects/node-settings/index.js';
 
 /** From here on a kubelet asks the runtime for its driver, and uses its own only if there is no answer. */
 const ASKS_SINCE: Version = [1, 31];

@@ -1,7 +1,7 @@
 import { definePolicy, type Finding } from '../../src/engine/policy.js';
 import { NODE } from '../../src/kube/kinds.js';
 import { formatVersion, isAtLeast, isBefore, type Version } from '../../src/kube/version.js';
-import { identify, isKubeEdge, type NodeSettings } from '../../src/kubelet/index.js';
+import { identify, isKubeEdge, type NodeSettings } from '../../src/subjects/node-settings/index.js';
 import { truncate } from '../../src/text/words.js';
 
 const KEEPS_CONNECTION = { key: 'dead-connection', text: 'keeps using a dead connection (kubernetes#63492)' };

@@ -1,6 +1,6 @@
 import { definePolicy, type Finding, type OptionSchema } from '../../src/engine/policy.js';
 import { NODE } from '../../src/kube/kinds.js';
-import { identify, type NodeSettings } from '../../src/kubelet/index.js';
+import { identify, type NodeSettings } from '../../src/subjects/node-settings/index.js';
 import { enforcementList, qosCgroups } from './list.js';
 import { amounts, cgroup, reservedCpus, RESERVATIONS, size } from './reservation.js';
 

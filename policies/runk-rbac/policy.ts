@@ -3,10 +3,10 @@ import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../s
 import { formatRef, type ObjectRef } from '../../src/kube/object.js';
 import { accountOf, type Account } from '../../src/kube/rbac/objects.js';
 import type { Rbac } from '../../src/kube/rbac/rbac.js';
-import type { Agent } from '../../src/kube/runk/agent.js';
-import type { RunkConfig } from '../../src/kube/runk/config.js';
-import type { RbacChange, RunkSubject } from '../../src/kube/runk/subject.js';
-import { hasPlaceholder } from '../../src/text/placeholder.js';
+import type { Agent } from '../../src/subjects/runk-agent/agent.js';
+import type { RunkConfig } from '../../src/subjects/runk-agent/config.js';
+import type { RbacChange, RunkSubject } from '../../src/subjects/runk-agent/subject.js';
+import { hasPlaceholder } from '../../src/text/unknown.js';
 import { describePermissions, LOGS, neededFor, remedyFor } from './grant.js';
 import { nearMiss } from './near-miss.js';
 

@@ -1,8 +1,8 @@
 import { judgeSet, type State } from '../engine/judge-set.js';
-import type { Config } from '../input/config.js';
-import { readInputs, type Input, type Inputs, type ReadOptions } from '../input/inputs.js';
+import type { Config } from '../settings/config.js';
+import { readInputs, type Input, type Inputs, type ReadOptions } from '../sources/inputs.js';
 import type { Source } from '../text/source.js';
-import { buildReport, type Judged, type Report } from './report.js';
+import { buildReport, type Judged, type Report } from '../report/report.js';
 
 function judge(inputs: readonly Input[], state: State, { policies, settings }: Config, now: Date): Judged[] {
   const bySource = new Map<Source | undefined, Input>(inputs.map((input) => [input.source, input]));

@@ -1,16 +1,16 @@
 #!/usr/bin/env node
 /** Parses the command line. Each command is loaded only when it runs, so `test` never pays for the server. */
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { InputError } from '../input/decode.js';
+import { InputError } from '../io/read.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { ListFlags } from './commands/list.js';
 import type { RegistrationFlags } from './commands/registration.js';
 import type { ServeFlags } from './commands/serve.js';
 import type { SnapshotFlags } from './commands/snapshot.js';
 import { test, type TestFlags } from './commands/test.js';
-import { CLUSTER_FORMATS, FILE_FORMATS } from './formats.js';
+import { CLUSTER_FORMATS, FILE_FORMATS } from '../report/formats.js';
 import { tell } from './tell.js';
-import { version } from './package.js';
+import { version } from '../io/package.js';
 
 const DAY_MS = 86_400_000;
 const UNITS = new Map([

@@ -1,5 +1,5 @@
 /** Reads a cluster for a command, with progress on a terminal. Importing this loads the Kubernetes client. */
-import type { Config } from '../input/config.js';
+import type { Config } from '../settings/config.js';
 import type { KubeObject } from '../kube/object.js';
 import { ApiClient } from '../live/client.js';
 import type { ClusterFlags } from '../live/kubeconfig.js';

@@ -1,9 +1,9 @@
 /** Inputs that share an identity, such as two overlays of one Deployment. */
-import { MultiMap } from '../kube/multi-map.js';
+import { MultiMap } from '../text/multi-map.js';
 import { kindIdOf, type KubeObject } from '../kube/object.js';
-import type { Store } from '../kube/store.js';
+import type { Store } from '../state/store.js';
 import { isWorkloadKind } from '../kube/workloads/workload.js';
-import { nearest } from '../text/source.js';
+import { FolderIndex, placesOf } from '../text/folder-index.js';
 
 export interface Variant {
   readonly key: string;
@@ -14,25 +14,6 @@ export interface Variant {
 
 /** An object that is equally near several overlays is judged with each of them, up to this many. */
 const MAX_VIEWPOINTS = 32;
-
-/** The file, then each folder above it, down to the empty string. */
-function placesOf(file: string): string[] {
-  const steps = file.split('/');
-  return [...steps.map((_, index) => steps.slice(0, steps.length - index).join('/')), ''];
-}
-
-/** Answers `nearest` from an index, since a monorepo asks it for every file and every set of alternatives. */
-function nearestOf(variants: readonly Variant[]): (places: readonly string[]) => readonly Variant[] {
-  const within = new MultiMap<string, Variant>();
-  for (const variant of variants) for (const place of placesOf(variant.file)) within.add(place, variant);
-  const found = new Map<string, Variant[]>();
-  return (places) => {
-    const place = places.find((each) => within.get(each).size > 0) ?? '';
-    const known = found.get(place) ?? nearest(place, [...within.get(place)], ({ file }) => file);
-    found.set(place, known);
-    return known;
-  };
-}
 
 /** Among equals in one folder, `prod-web.yaml` goes with `prod-rbac.yaml`. */
 function mostAlike(file: string, variants: readonly Variant[]): Variant | undefined {
@@ -48,8 +29,8 @@ function mostAlike(file: string, variants: readonly Variant[]): Variant | undefi
 export class Alternatives {
   readonly #incoming: Store;
   readonly #variants: ReadonlyMap<string, readonly Variant[]>;
-  readonly #sets: readonly ReturnType<typeof nearestOf>[];
-  readonly #nearestOfAll: ReturnType<typeof nearestOf>;
+  readonly #sets: readonly FolderIndex<Variant>[];
+  readonly #nearestOfAll: FolderIndex<Variant>;
   /** The keys of the workloads that have an alternative in a file or folder. */
   readonly #workloadsIn = new MultiMap<string, string>();
   readonly #shown = new Map<string, Variant>();
@@ -59,8 +40,8 @@ export class Alternatives {
     const sets = [...variants.values()].filter((set) => set.length > 1);
     this.#incoming = incoming;
     this.#variants = variants;
-    this.#sets = sets.map(nearestOf);
-    this.#nearestOfAll = nearestOf(sets.flat());
+    this.#sets = sets.map((set) => new FolderIndex(set));
+    this.#nearestOfAll = new FolderIndex(sets.flat());
     for (const { key, file, object } of sets.flat()) {
       if (isWorkloadKind(kindIdOf(object))) for (const place of placesOf(file)) this.#workloadsIn.add(place, key);
     }
@@ -70,16 +51,16 @@ export class Alternatives {
   viewpointsOf(file: string, key: string): string[] {
     if (this.#variants.get(key)?.length !== 1) return [file];
     const files = new MultiMap<string, string>();
-    for (const variant of this.#nearestOfAll(placesOf(file))) files.add(variant.key, variant.file);
+    for (const variant of this.#nearestOfAll.nearest(file)) files.add(variant.key, variant.file);
     const tied = [...files.keys()].flatMap((each) => (files.get(each).size > 1 ? [...files.get(each)] : []));
     return tied.length === 0 ? [file] : [...new Set(tied)].slice(0, MAX_VIEWPOINTS);
   }
 
   showFrom(file: string): void {
-    if (file === this.#places[0]) return;
+    if (`/${file}` === this.#places[0]) return;
     this.#places = placesOf(file);
     for (const set of this.#sets) {
-      const variant = mostAlike(file, set(this.#places));
+      const variant = mostAlike(file, set.nearestTo(this.#places));
       if (!variant || this.#shown.get(variant.key) === variant) continue;
       this.#shown.set(variant.key, variant);
       this.#incoming.put(variant.object, variant.turn);

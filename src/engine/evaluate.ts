@@ -1,5 +1,5 @@
 /** Runs policies on one object, and alone applies the severity rules. */
-import type { Cluster } from '../kube/cluster.js';
+import type { Cluster } from '../state/cluster.js';
 import { identityOf, isTerminating, type Identity } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
 import { asFields } from '../text/value.js';

@@ -1,9 +1,9 @@
 /** Judges files as one set of objects entering one cluster. */
-import { Cluster, type Knowledge } from '../kube/cluster.js';
+import { Cluster, type Knowledge } from '../state/cluster.js';
 import { identityOf, type KubeObject } from '../kube/object.js';
-import { Store } from '../kube/store.js';
-import { stubOf, trimmer, type Trim } from '../kube/trim.js';
-import { CarrierSet } from '../kubelet/index.js';
+import { Store } from '../state/store.js';
+import { stubOf, trimmer, type Trim } from '../state/trim.js';
+import { CarrierSet } from '../subjects/node-settings/index.js';
 import type { Source } from '../text/source.js';
 import { at, withValue } from '../text/value.js';
 import { Alternatives, type Variant } from './alternatives.js';
@@ -15,6 +15,8 @@ export interface Entry {
   /** A file that is no API object is stood in for by one that names it. */
   readonly object: KubeObject;
   readonly partial: boolean;
+  /** A patch that was not applied here may still change its pod template, so whether that changes is not known. */
+  readonly awaitsPatch?: boolean;
 }
 
 /** What is already in the cluster. */

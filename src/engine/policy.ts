@@ -1,11 +1,11 @@
-import type { Cluster } from '../kube/cluster.js';
+import type { Cluster } from '../state/cluster.js';
 import type { Kind } from '../kube/kinds.js';
 import type { NodeRoles } from '../kube/node-roles.js';
 import type { KubeObject, ObjectRef } from '../kube/object.js';
-import type { RunkSubject } from '../kube/runk/subject.js';
-import type { Read } from '../kube/trim.js';
+import type { RunkSubject } from '../subjects/runk-agent/subject.js';
+import type { Read } from '../state/trim.js';
 import type { WorkloadChange } from '../kube/workloads/workload.js';
-import type { NodeSettings } from '../kubelet/index.js';
+import type { NodeSettings } from '../subjects/node-settings/index.js';
 import type { Path, Source } from '../text/source.js';
 
 export type Severity = 'deny' | 'warn';

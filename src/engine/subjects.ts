@@ -1,5 +1,5 @@
 /** What each kind of subject is found in, and how. */
-import type { Cluster } from '../kube/cluster.js';
+import type { Cluster } from '../state/cluster.js';
 import {
   CARRIER_KINDS,
   CONFIG_MAP,
@@ -10,11 +10,11 @@ import {
   type Kind,
 } from '../kube/kinds.js';
 import { kindIdOf, type KubeObject } from '../kube/object.js';
-import { subjectsOfChange, subjectsOfWorkload } from '../kube/runk/subject.js';
-import type { Read } from '../kube/trim.js';
+import { subjectsOfChange, subjectsOfWorkload } from '../subjects/runk-agent/subject.js';
+import type { Read } from '../state/trim.js';
 import { unplaced } from '../kube/workloads/pod-set.js';
 import { readWorkload, type Workload } from '../kube/workloads/workload.js';
-import { CarrierSet, isCarrier } from '../kubelet/index.js';
+import { CarrierSet, isCarrier } from '../subjects/node-settings/index.js';
 import type { Source } from '../text/source.js';
 import type { Policy, Subjects } from './policy.js';
 

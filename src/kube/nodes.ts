@@ -1,6 +1,6 @@
 import type { Shape } from '../text/shape.js';
 import { asFields, asList, asString, asStringMap, at } from '../text/value.js';
-import { NestedMultiMap } from './multi-map.js';
+import { NestedMultiMap } from '../text/multi-map.js';
 import { identityOf, keyOf, labelsOf, type KubeObject } from './object.js';
 import { matches, type Labels, type Requirement, type Term } from './selector.js';
 

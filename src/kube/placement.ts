@@ -1,5 +1,5 @@
 /** Where a pod may run, as the scheduler's NodeAffinity, TaintToleration and NodeUnschedulable plugins decide it. */
-import { hasPlaceholder } from '../text/placeholder.js';
+import { hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at, type Fields } from '../text/value.js';
 import { CORDON, HOSTNAME, matchesAny, NAME, type ClusterNode, type Nodes, type Taint } from './nodes.js';
 import { equals, readExpressions, readLabels, type Term } from './selector.js';

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { decode, InputError, parseRequired, reasonOf } from '../input/decode.js';
+import { decode, InputError, parseRequired, reasonOf } from '../io/read.js';
 import { asFields, asList, asString, type Fields } from '../text/value.js';
 import { isInPod } from './pod.js';
 

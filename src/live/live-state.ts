@@ -1,9 +1,9 @@
 /** The cluster state, fed by one reflector for each kind that the policies read. */
-import type { Knowledge } from '../kube/cluster.js';
+import type { Knowledge } from '../state/cluster.js';
 import { distinctKinds, type Kind } from '../kube/kinds.js';
 import { identityOf, kindIdOf, metadataOf } from '../kube/object.js';
-import { Store } from '../kube/store.js';
-import type { Trim } from '../kube/trim.js';
+import { Store } from '../state/store.js';
+import type { Trim } from '../state/trim.js';
 import type { ApiClient } from './client.js';
 import { Reflector, TIMING, type Log, type Sink, type Timing } from './reflector.js';
 

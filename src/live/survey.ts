@@ -1,14 +1,14 @@
 /** Reads a cluster once, for `audit`, `snapshot` and `test --cluster`. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { kindsJudged, kindsRead } from '../engine/subjects.js';
-import type { Config } from '../input/config.js';
-import { InputError } from '../input/decode.js';
-import { snapshotHeader } from '../input/state.js';
+import type { Config } from '../settings/config.js';
+import { InputError } from '../io/read.js';
+import { snapshotHeader } from '../sources/state.js';
 import { distinctKinds, resourceNameOf, type Kind } from '../kube/kinds.js';
 import { identityOf, kindIdOf, type KubeObject } from '../kube/object.js';
-import { stubOf } from '../kube/trim.js';
+import { stubOf } from '../state/trim.js';
 import { authorshipOf, readWorkload, trimWorkload } from '../kube/workloads/workload.js';
-import { redactCarrier } from '../kubelet/index.js';
+import { redactCarrier } from '../subjects/node-settings/index.js';
 import { overlay } from '../text/shape.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
 import { list } from './list.js';

@@ -26,27 +26,3 @@ export function formatPath(path: Path): string {
     })
     .join('');
 }
-
-/**
- * How near two files are; larger is nearer. Shared leading folders count first, then how few folders lie
- * between them. A file is nearest to itself.
- */
-function nearness(a: string, b: string): number {
-  const from = a.split('/');
-  const to = b.split('/');
-  let shared = 0;
-  while (shared < from.length && from[shared] === to[shared]) shared++;
-  return shared * 1000 - (from.length + to.length - 2 * shared);
-}
-
-/** Those of the candidates that are nearest to a file. More than one means that the pairing is ambiguous. */
-export function nearest<T>(file: string, candidates: readonly T[], fileOf: (candidate: T) => string): T[] {
-  let best = -Infinity;
-  let found: T[] = [];
-  for (const candidate of candidates) {
-    const score = nearness(file, fileOf(candidate));
-    if (score > best) [best, found] = [score, []];
-    if (score === best) found.push(candidate);
-  }
-  return found;
-}

@@ -1,6 +1,6 @@
 import { identityOf, metadataOf, type KubeObject } from '../kube/object.js';
-import { Store } from '../kube/store.js';
-import { stubOf, type Trim } from '../kube/trim.js';
+import { Store } from '../state/store.js';
+import { stubOf, type Trim } from '../state/trim.js';
 
 export interface Bounds {
   readonly lifetimeMs: number;

@@ -1,8 +1,8 @@
 /** From an admission request to a verdict. Knows nothing of HTTP. */
 import { evaluate, type Verdict } from '../engine/evaluate.js';
 import { kindsRead, type Submission } from '../engine/subjects.js';
-import type { Config } from '../input/config.js';
-import { Cluster, type Layers } from '../kube/cluster.js';
+import type { Config } from '../settings/config.js';
+import { Cluster, type Layers } from '../state/cluster.js';
 import { idsOf, WORKLOAD_KINDS } from '../kube/kinds.js';
 import { groupOf, isKubeObject, kindIdOf, metadataOf, type KubeObject } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';

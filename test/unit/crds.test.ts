@@ -1,6 +1,6 @@
 import t from 'tap';
 import { evaluate } from '../../src/index.js';
-import { trimmer } from '../../src/kube/trim.js';
+import { trimmer } from '../../src/state/trim.js';
 import { severity } from '../support/judge.js';
 import { deployment, EDGE, node, pod, workload } from '../support/manifests.js';
 

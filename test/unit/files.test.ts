@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { snapshotHeader } from '../../src/input/state.js';
+import { snapshotHeader } from '../../src/sources/state.js';
 import { policies, report } from '../support/landfall.js';
 import {
   deployment,

@@ -6,10 +6,10 @@ import { loadAll } from 'js-yaml';
 import t from 'tap';
 import { evaluate } from '../../src/index.js';
 import { identityOf } from '../../src/kube/object.js';
-import { leftOver } from '../../src/kube/ports/matching.js';
+import { leftOver } from '../../src/scheduling/host-ports/matching.js';
 import { matches, parseSelector } from '../../src/kube/selector.js';
-import { Store } from '../../src/kube/store.js';
-import { trimmer } from '../../src/kube/trim.js';
+import { Store } from '../../src/state/store.js';
+import { trimmer } from '../../src/state/trim.js';
 import { scenario } from '../e2e/differential/port-scenarios.js';
 import { ROOT } from '../support/process.js';
 

@@ -1,7 +1,7 @@
 import t from 'tap';
-import { loadConfig } from '../../src/input/config.js';
-import { stateOf } from '../../src/input/state.js';
-import { Store } from '../../src/kube/store.js';
+import { loadConfig } from '../../src/settings/config.js';
+import { stateOf } from '../../src/sources/state.js';
+import { Store } from '../../src/state/store.js';
 import { answer } from '../../src/webhook/admission-review.js';
 import { RecentAdmissions } from '../../src/webhook/recent-admissions.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';

@@ -1,18 +1,18 @@
 import { evaluate, type Environment } from '../../engine/evaluate.js';
 import { kindsJudged } from '../../engine/subjects.js';
-import { loadConfig } from '../../input/config.js';
-import { stateOf } from '../../input/state.js';
-import { Cluster } from '../../kube/cluster.js';
+import { loadConfig } from '../../settings/config.js';
+import { stateOf } from '../../sources/state.js';
+import { Cluster } from '../../state/cluster.js';
 import { idsOf, NODE } from '../../kube/kinds.js';
 import { identityOf, type KubeObject } from '../../kube/object.js';
-import { readRunkConfigs } from '../../kube/runk/config.js';
+import { readRunkConfigs } from '../../subjects/runk-agent/config.js';
 import { authorshipOf } from '../../kube/workloads/workload.js';
-import { isCarrier } from '../../kubelet/index.js';
+import { isCarrier } from '../../subjects/node-settings/index.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { withValue } from '../../text/value.js';
 import { readCluster } from '../read-cluster.js';
-import { buildReport } from '../report.js';
-import { printReport, type ReportFlags } from '../reports/index.js';
+import { buildReport } from '../../report/report.js';
+import { printReport, type ReportFlags } from '../../report/formats/index.js';
 
 export interface AuditFlags extends ReportFlags, ClusterFlags {
   readonly config?: string;

@@ -1,8 +1,8 @@
 import { builtInPolicies } from '../../../policies/index.js';
-import { loadConfig } from '../../input/config.js';
-import { InputError } from '../../input/decode.js';
+import { loadConfig } from '../../settings/config.js';
+import { InputError } from '../../io/read.js';
 import { unknownName } from '../../text/unknown-name.js';
-import { readPackaged } from '../package.js';
+import { readPackaged } from '../../io/package.js';
 
 export async function explain(id: string, flags: { readonly config?: string }): Promise<number> {
   const { available } = await loadConfig(flags.config);

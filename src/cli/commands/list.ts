@@ -1,5 +1,5 @@
 import { modeOf } from '../../engine/settings.js';
-import { loadConfig } from '../../input/config.js';
+import { loadConfig } from '../../settings/config.js';
 import { printable } from '../../text/words.js';
 
 export interface ListFlags {

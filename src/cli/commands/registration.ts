@@ -1,5 +1,5 @@
-import { loadConfig } from '../../input/config.js';
-import { InputError, readRequired } from '../../input/decode.js';
+import { loadConfig } from '../../settings/config.js';
+import { InputError, readRequired } from '../../io/read.js';
 import { certificatesIn } from '../../webhook/certificates/pem.js';
 import { registrationFor } from '../../webhook/registration.js';
 import { toYaml } from '../../text/yaml.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { pino } from 'pino';
-import { loadConfig } from '../../input/config.js';
-import { InputError } from '../../input/decode.js';
+import { loadConfig } from '../../settings/config.js';
+import { InputError } from '../../io/read.js';
 import { isInPod } from '../../live/pod.js';
 import { keepHeapSmall } from '../../webhook/garbage.js';
 import { startWebhook, type WebhookOptions } from '../../webhook/webhook.js';

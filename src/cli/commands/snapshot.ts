@@ -1,4 +1,4 @@
-import { loadConfig } from '../../input/config.js';
+import { loadConfig } from '../../settings/config.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { toYaml } from '../../text/yaml.js';
 import { readCluster } from '../read-cluster.js';

@@ -1,12 +1,12 @@
 import type { State } from '../../engine/judge-set.js';
-import { loadConfig, type Config } from '../../input/config.js';
-import { InputError } from '../../input/decode.js';
-import { readState, stateOf } from '../../input/state.js';
+import { loadConfig, type Config } from '../../settings/config.js';
+import { InputError } from '../../io/read.js';
+import { readState, stateOf } from '../../sources/state.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { formatPlace } from '../../text/source.js';
 import { checkFiles } from '../check-files.js';
 import { tell } from '../tell.js';
-import { printReport, type ReportFlags } from '../reports/index.js';
+import { printReport, type ReportFlags } from '../../report/formats/index.js';
 
 export interface TestFlags extends ReportFlags, ClusterFlags {
   readonly config?: string;

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { DEFAULT_CONFIG, loadConfig, type Config } from '../../input/config.js';
-import { InputError, parseRequired, readRequired } from '../../input/decode.js';
-import { readState } from '../../input/state.js';
-import { walk } from '../../input/walk.js';
+import { DEFAULT_CONFIG, loadConfig, type Config } from '../../settings/config.js';
+import { InputError, parseRequired, readRequired } from '../../io/read.js';
+import { readState } from '../../sources/state.js';
+import { walk } from '../../sources/walk.js';
 import { formatPlace } from '../../text/source.js';
 import { unknownName } from '../../text/unknown-name.js';
 import { at, isFields } from '../../text/value.js';

@@ -1,4 +1,4 @@
-import { MultiMap } from '../multi-map.js';
+import { MultiMap } from '../../text/multi-map.js';
 import type { KubeObject } from '../object.js';
 import { readBinding, readRole, type Binding, type Role } from './objects.js';
 

@@ -1,5 +1,5 @@
 /** Pod sets that run once for each value of a node label. */
-import type { Cluster } from '../cluster.js';
+import type { Cluster } from '../../state/cluster.js';
 import { NODE_POOL } from '../kinds.js';
 import { labelsOf } from '../object.js';
 import { narrow } from '../placement.js';

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { project, type Shape } from '../../text/shape.js';
 import { asFields, asString, asStringMap, at, withValue, type Fields } from '../../text/value.js';
-import { runsKuscia, trimAgentSpec } from '../runk/agent.js';
+import { runsKuscia, trimAgentSpec } from '../../subjects/runk-agent/agent.js';
 import { withoutDefaults } from './template-defaults.js';
 
 const FINGERPRINT = 'landfall.dev/template-fingerprint';

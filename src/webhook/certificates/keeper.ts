@@ -1,7 +1,7 @@
 /** Keeps the server's certificate, and the registration's trust in it, right without a restart. */
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import type { Logger } from 'pino';
-import { InputError, readRequired } from '../../input/decode.js';
+import { InputError, readRequired } from '../../io/read.js';
 import type { ApiClient } from '../../live/client.js';
 import { messageOf } from '../../text/words.js';
 import { readPublished, type Published } from './ca-bundle.js';

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { isCarrier, isCarrierFileName, redactCarrier } from '../../../src/kubelet/index.js';
+import { isCarrier, isCarrierFileName, redactCarrier } from '../../../src/subjects/node-settings/index.js';
 import { formatPath } from '../../../src/text/source.js';
 import {
   config,

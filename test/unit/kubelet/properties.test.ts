@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { isKubeObject } from '../../../src/kube/object.js';
-import { redactCarrier } from '../../../src/kubelet/index.js';
+import { redactCarrier } from '../../../src/subjects/node-settings/index.js';
 import {
   config,
   configMap,

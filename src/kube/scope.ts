@@ -1,0 +1,19 @@
+import { asString, withValue } from '../text/value.js';
+import { KNOWN_KINDS, type Kind } from './kinds.js';
+import { kindIdOf, metadataOf, type KubeObject } from './object.js';
+
+export type Scoper = (object: KubeObject, namespace: string) => KubeObject;
+
+/** Gives a namespaced object the default namespace, and takes a stray one from a cluster-scoped object. */
+export function scoper(extraKinds: readonly Kind[]): Scoper {
+  const isClusterScoped = new Map(
+    [...extraKinds, ...KNOWN_KINDS].map((kind) => [kindIdOf(kind), kind.clusterScoped === true]),
+  );
+  isClusterScoped.set('Secret', false);
+  return (object, namespace) => {
+    const clusterScoped = isClusterScoped.get(kindIdOf(object));
+    const written = asString(metadataOf(object).namespace);
+    if (clusterScoped === undefined || clusterScoped === (written === undefined)) return object;
+    return withValue(object, ['metadata', 'namespace'], clusterScoped ? undefined : namespace) as KubeObject;
+  };
+}

@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { builtInPolicies } from '../../policies/index.js';
+import type { Policy } from '../engine/policy.js';
+import { DEFAULT_SETTINGS, enabledPolicies, type Settings } from '../engine/settings.js';
+import { kindsJudged, kindsRead } from '../engine/subjects.js';
+import { trimmer, type Trim } from '../state/trim.js';
+import { asStrings, at } from '../text/value.js';
+import { InputError, parseRequired, readRequired } from '../io/read.js';
+import { scoper, type Scoper } from '../kube/scope.js';
+
+export const DEFAULT_CONFIG = 'landfall.yaml';
+
+/** The settings file, and what follows from it. */
+export interface Config {
+  readonly settings: Settings;
+  /** The built-in policies and those of modules, in any mode. */
+  readonly available: readonly Policy[];
+  /** Those that are not off. */
+  readonly policies: readonly Policy[];
+  readonly trim: Trim;
+  readonly scope: Scoper;
+}
+
+export function configOf(available: readonly Policy[], settings: Settings): Config {
+  const policies = enabledPolicies(available, settings);
+  const reads = kindsRead(policies);
+  return { settings, available, policies, trim: trimmer(reads), scope: scoper([...reads, ...kindsJudged(policies)]) };
+}
+
+export async function loadConfig(named: string | undefined): Promise<Config> {
+  const file = named ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
+  if (file === undefined) return configOf(builtInPolicies, DEFAULT_SETTINGS);
+
+  const [document, second] = parseRequired(file, await readRequired(file));
+  if (second) throw new InputError(`${file}:${second.locate([]).line}: a settings file holds one document`);
+
+  const modules = asStrings(at(document?.value, ['modules'])).map((module) => path.resolve(path.dirname(file), module));
+  const available =
+    modules.length > 0 ? await (await import('./modules.js')).loadModules(modules, builtInPolicies) : builtInPolicies;
+  const { compileSettings, SettingsError } = await import('./compile.js');
+  try {
+    return configOf(available, compileSettings(document?.value, available));
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error;
+    throw new InputError(`${file}:${document?.locate(error.path).line ?? 1}: ${error.message}`);
+  }
+}

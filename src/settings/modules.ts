@@ -1,0 +1,79 @@
+/** Loads users' own policies. */
+import { existsSync } from 'node:fs';
+import * as nodeModule from 'node:module';
+import { pathToFileURL } from 'node:url';
+import type { Policy } from '../engine/policy.js';
+import { SUBJECT_NAMES } from '../engine/subjects.js';
+import { asFields, asList, asString } from '../text/value.js';
+import { messageOf } from '../text/words.js';
+import { InputError } from '../io/read.js';
+
+let resolvesUs = false;
+
+/** Lets a module import `landfall` wherever it lies, as in a repository with no `node_modules`, or a mounted volume. */
+function resolveOurName(): void {
+  if (resolvesUs) return;
+  resolvesUs = true;
+  const url = pathToFileURL(nodeModule.createRequire(import.meta.url).resolve('landfall')).href;
+  type Resolve = (
+    specifier: string,
+    context: unknown,
+    next: (specifier: string, context: unknown) => unknown,
+  ) => unknown;
+  // Node 22.15 added hooks that need no thread, and later versions deprecate the kind that Node 20 has.
+  const { registerHooks, register } = nodeModule as typeof nodeModule & {
+    registerHooks?: (hooks: { resolve: Resolve }) => void;
+  };
+  if (registerHooks) {
+    registerHooks({
+      resolve: (specifier, context, next) =>
+        specifier === 'landfall' ? { url, shortCircuit: true } : next(specifier, context),
+    });
+  } else {
+    const hook = `export const resolve = (name, context, next) => next(name === 'landfall' ? ${JSON.stringify(url)} : name, context);`;
+    register(`data:text/javascript,${encodeURIComponent(hook)}`);
+  }
+}
+
+function problemWith(value: unknown): string | undefined {
+  const { id, summary, subject, check, kinds, reads } = asFields(value);
+  if (typeof check !== 'function') return 'its default export must be a policy from definePolicy, or a list of them';
+  if (!/^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$/.test(asString(id) ?? '') || String(id).length > 63) {
+    return 'a policy needs an id of at most 63 characters, in lower-case words joined by hyphens';
+  }
+  if (asString(summary) === undefined) return `${String(id)} needs a summary`;
+  if (!SUBJECT_NAMES.includes(String(subject)))
+    return `the subject of ${String(id)} must be one of ${SUBJECT_NAMES.join(', ')}`;
+  if (subject === 'object' && asList(kinds).length === 0) return `${String(id)} must list the kinds that it judges`;
+  for (const kind of [...asList(kinds), ...asList(reads)].map(asFields)) {
+    const isNamed = [kind.apiVersion, kind.kind, kind.resource].every((field) =>
+      /^[\w.-]+(?:\/\w+)?$/.test(asString(field) ?? ''),
+    );
+    if (!isNamed) return `each kind of ${String(id)} needs an apiVersion, a kind and a resource, with no wildcard`;
+  }
+  const readsSecrets = asList(reads)
+    .map(asFields)
+    .some(({ apiVersion, resource }) => apiVersion === 'v1' && resource === 'secrets');
+  return readsSecrets ? `${String(id)} reads Secrets, which landfall never keeps` : undefined;
+}
+
+/** The known policies, followed by those of the modules. */
+export async function loadModules(files: readonly string[], known: readonly Policy[]): Promise<Policy[]> {
+  const policies = [...known];
+  for (const file of files) {
+    if (!existsSync(file)) throw new InputError(`cannot load the module ${file}: no such file`);
+    resolveOurName();
+    const module: unknown = await import(pathToFileURL(file).href).catch((error: unknown) => {
+      throw new InputError(`cannot load the module ${file}: ${messageOf(error)}`);
+    });
+    for (const value of [asFields(module).default].flat()) {
+      const policy = value as Policy;
+      const problem =
+        problemWith(value) ??
+        (policies.some(({ id }) => id === policy.id) ? `the id ${policy.id} is taken` : undefined);
+      if (problem !== undefined) throw new InputError(`cannot load the module ${file}: ${problem}`);
+      policies.push(policy);
+    }
+  }
+  return policies;
+}

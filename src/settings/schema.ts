@@ -1,0 +1,59 @@
+import type { Policy } from '../engine/policy.js';
+import { MODES } from '../engine/settings.js';
+
+export const API_VERSION = 'landfall.dev/v1alpha1';
+
+const text = (description: string): object => ({ type: 'string', minLength: 1, description });
+const list = (description: string, items: object): object => ({ type: 'array', description, items });
+const fields = (properties: object, required: string[] = []): object => ({
+  type: 'object',
+  additionalProperties: false,
+  properties,
+  ...(required.length > 0 ? { required } : {}),
+});
+
+/** The JSON Schema of the settings file, for these policies. */
+export function settingsSchema(policies: readonly Policy[]): object {
+  const mode = { enum: MODES, description: 'strict: warnings deny. warn: denials warn. audit: record only.' };
+  const policyId = { enum: policies.map(({ id }) => id) };
+  const selectors = (description: string): object => list(description, text('a label selector, as for kubectl -l'));
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'landfall settings',
+    ...fields({
+      apiVersion: { enum: [API_VERSION] },
+      kind: { enum: ['Settings'] },
+      mode,
+      policies: fields(Object.fromEntries(policies.map(({ id, options }) => [id, fields({ mode, ...options })]))),
+      namespaces: list(
+        'Modes for namespaces. The first entry that matches wins.',
+        fields({ match: text('a namespace, with * for any text'), mode, policies: list('Only these.', policyId) }, [
+          'match',
+          'mode',
+        ]),
+      ),
+      exemptions: list(
+        'Objects that a policy leaves alone.',
+        fields(
+          {
+            policy: policyId,
+            namespace: text('a namespace, with * for any text'),
+            kind: text('a kind, such as Deployment'),
+            name: text('a name, with * for any text'),
+            reason: text('why the exemption is needed'),
+            expires: {
+              type: 'string',
+              pattern: String.raw`^\d{4}-\d{2}-\d{2}$`,
+              description: 'a date such as 2027-06-30',
+            },
+          },
+          ['policy', 'reason'],
+        ),
+      ),
+      edgeNodes: selectors('Further edge nodes.'),
+      hostNetworkOnlyNodes: selectors('Further nodes that run every pod on the host network.'),
+      nameOtherNamespaces: { type: 'boolean', description: 'whether messages may name objects in other namespaces' },
+      modules: list('Further policies.', text('the path of a JavaScript module, from the settings file')),
+    }),
+  };
+}

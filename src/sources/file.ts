@@ -1,0 +1,74 @@
+/** Decides what one file is: manifests, kubelet settings, a template, something broken, or none of our business. */
+import { isKubeObject } from '../kube/object.js';
+import { isCarrier, isCarrierFileName } from '../subjects/node-settings/index.js';
+import { maskPlaceholders } from '../text/unknown.js';
+import { isFields } from '../text/value.js';
+import { parseDocuments, type Document, type ParseError } from '../text/yaml.js';
+import { isKustomization } from './kustomizations.js';
+import { flatten } from './objects.js';
+import { refusals } from './refusals.js';
+import { isSnapshotHeader } from './state.js';
+
+export interface Contents {
+  readonly documents: readonly Document[];
+  readonly errors: readonly { readonly line: number; readonly message: string }[];
+  /** It is in a format of its own, such as a systemd unit, and is to be read whole. */
+  readonly isText?: boolean;
+  readonly isTemplate?: boolean;
+}
+
+const NOTHING: Contents = { documents: [], errors: [] };
+const DATA_FILE = /\.(?:ya?ml|json)$/i;
+const TEMPLATE_FILE = /\.(?:j2|jinja2?|tpl|tmpl|gotmpl|tftpl|erb|jsonnet)$/i;
+const ACTION = /\{\{|\{%/;
+/** A broken file is reported only if it was meant for Kubernetes. */
+const LOOKS_LIKE_OURS = /\bapiVersion["']?\s*:|^["']?kind["']?\s*:\s*["']?[A-Z]|^kubelet[-_]|native\.cgroupdriver/m;
+
+export function isWorthReading(file: string): boolean {
+  return DATA_FILE.test(file) || TEMPLATE_FILE.test(file) || isKustomization(file) || isCarrierFileName(file);
+}
+
+const isApiObject = ({ value }: Document): boolean => isKubeObject(value) && isFields(value.metadata);
+
+function failsAtAction(text: string, errors: readonly ParseError[]): boolean {
+  const lines = text.split('\n');
+  return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => ACTION.test(each)));
+}
+
+/** A template's objects are not checked, since what it leaves open may be what mends them. Kubelet files are. */
+function asTemplate(file: string, text: string, errors: readonly ParseError[]): Contents | undefined {
+  if (!ACTION.test(text)) return undefined;
+  const masked = parseDocuments(maskPlaceholders(text));
+  if (masked.errors.length > 0 && !failsAtAction(text, errors)) return undefined;
+  const isSettings = (document: Document): boolean =>
+    !isApiObject(document) && isCarrier({ file, value: document.value });
+  const hasBranches = /^\s*\{[{%]/m.test(text);
+  if (masked.errors.length === 0 && !hasBranches && masked.documents.some(isSettings)) {
+    const documents = masked.documents.filter((document) => !isApiObject(document));
+    return { documents, errors: [], isTemplate: documents.length < masked.documents.length };
+  }
+  return { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) };
+}
+
+/** `named`: the user pointed at this very file, so whatever is wrong with it is an error. */
+export function readContents(file: string, text: string, named: boolean): Contents {
+  if (TEMPLATE_FILE.test(file)) return { ...NOTHING, isTemplate: named || LOOKS_LIKE_OURS.test(text) };
+  if (!DATA_FILE.test(file) && !isKustomization(file)) {
+    const isStream = named && !isCarrierFileName(file) && LOOKS_LIKE_OURS.test(text);
+    if (!isStream && isCarrier({ file, text })) return { ...NOTHING, isText: true };
+    if (!named) return NOTHING;
+  }
+  const parsed = parseDocuments(text);
+  const template = parsed.errors.length > 0 ? asTemplate(file, text, parsed.errors) : undefined;
+  if (template) return template;
+
+  // A repository may keep a snapshot for each of its clusters. They say what is there, not what is to be applied.
+  const first = parsed.documents[0]?.value;
+  if (isKubeObject(first) && isSnapshotHeader(first)) return NOTHING;
+
+  const documents = parsed.documents.flatMap((document) => flatten(document));
+  const isOurs =
+    parsed.errors.length > 0 && ((named && (DATA_FILE.test(file) || file === '-')) || LOOKS_LIKE_OURS.test(text));
+  const errors = isOurs ? parsed.errors.map(({ line, message }) => ({ line, message })) : [];
+  return { documents, errors: [...errors, ...refusals(documents, text)] };
+}

@@ -1,0 +1,112 @@
+/** Kubespray's inventory variables, as its kubelet-config.v1beta1.yaml.j2 uses them. */
+import type { Fields } from '../../../text/value.js';
+import { configLayer, fieldLayer } from '../formats/config.js';
+import { commandLineFlags, flag, flagsLayer } from '../formats/flags.js';
+import { defaultsLayer, isUnknown, put, scalarText, written, type Layer } from '../layer.js';
+import type { Cursor } from '../origin.js';
+import { byFolder, byName, groupBy } from '../pairing.js';
+import { declaredVersion, type DefaultDriver, type Plan } from '../plan.js';
+import type { Carrier } from './carrier.js';
+
+const OWN_VARIABLE =
+  /^(?:kubelet_(?:enforce_node_allocatable|cgroup_driver|config_extra_args|custom_flags)|(?:kube|system)_(?:reserved(?:_cgroups\w*)?|(?:memory|cpu|ephemeral_storage|pid)_reserved))$/;
+/** Other tools use these names too, so they count only in an inventory. */
+const INVENTORY_VARIABLES = ['kube_version', 'container_manager', 'containerd_use_systemd_cgroup'];
+const INVENTORY = /(?:^|\/)(group|host)_vars\/([^/]+?)(?:\.ya?ml|\.json|\/.+)?$/i;
+
+export function isInventoryFile(file: string): boolean {
+  return INVENTORY.test(file);
+}
+
+export function isKubesprayVars(value: Fields, file: string): boolean {
+  if (Object.keys(value).some((key) => OWN_VARIABLE.test(key))) return true;
+  return isInventoryFile(file) && INVENTORY_VARIABLES.some((name) => name in value);
+}
+
+type Lookup = (name: string) => Cursor;
+
+const TRUE = /^(?:true|yes|on|1)$/i;
+
+/** Kubespray gives the kubelet the runtime's driver. It asks Docker and CRI-O for theirs on the node. */
+function defaultDriverOf(variable: Lookup): DefaultDriver | undefined {
+  const usesSystemd = scalarText(variable('containerd_use_systemd_cgroup').value) ?? 'true';
+  if ((variable('container_manager').string ?? 'containerd') !== 'containerd' || isUnknown(usesSystemd)) return;
+  return { by: 'Kubespray', driver: TRUE.test(usesSystemd) ? 'systemd' : 'cgroupfs' };
+}
+
+function reservationLayer(scope: 'kube' | 'system', defaultMemory: string, variable: Lookup): Layer {
+  const field = `${scope}Reserved` as const;
+  const { value: named, origin } = variable(`${scope}_reserved`);
+  const amounts = ['cpu', 'memory', 'ephemeral-storage', 'pid'].flatMap((resource) => {
+    const amount = variable(`${scope}_${resource.replace('-', '_')}_reserved`);
+    // The template quotes every amount.
+    const text = scalarText(amount.value);
+    return text === undefined ? [] : put(field, resource, written(text, amount.origin));
+  });
+  const sizes = [...defaultsLayer('Kubespray', origin, { [`${field}.memory`]: defaultMemory }), ...amounts];
+
+  const cgroup = `${field}Cgroup` as const;
+  const switchText = scalarText(named) ?? '';
+  if (isUnknown(switchText)) return [...sizes, { set: cgroup, setting: { text: undefined, origin } }];
+  if (!TRUE.test(switchText)) return sizes;
+  const slice = variable(`${scope}_reserved_cgroups_for_service_slice`).string ?? `${scope}.slice`;
+  const byDefault = { set: cgroup, setting: written(`/${slice}`, origin) };
+  return [...sizes, byDefault, ...fieldLayer(cgroup, variable(`${scope}_reserved_cgroups`))];
+}
+
+/** `files` in Ansible's order of precedence, lowest first. */
+function plansOf(files: readonly Cursor[]): Plan[] {
+  const anchor = files.at(-1);
+  if (!anchor) return [];
+  const variable: Lookup = (name) => (files.findLast((file) => file.at(name).value != null) ?? anchor).at(name);
+  const { string: list = '""', origin } = variable('kubelet_enforce_node_allocatable');
+  // Each entry is written out as an item of a YAML list, which trims it.
+  const entries = list.split(',').map((entry) => entry.trim());
+  const layers = [
+    list === '""' ? [] : flagsLayer(flag('enforce-node-allocatable', entries.join(), origin)),
+    reservationLayer('kube', '256Mi', variable),
+    reservationLayer('system', '512Mi', variable),
+    fieldLayer('cgroupDriver', variable('kubelet_cgroup_driver')),
+    fieldLayer('containerRuntime', variable('container_manager')),
+    configLayer(variable('kubelet_config_extra_args')),
+    flagsLayer(commandLineFlags(variable('kubelet_custom_flags'))),
+  ];
+  const defaultDriver = defaultDriverOf(variable);
+  return [{ origin: anchor.origin, layers, defaultDriver, version: declaredVersion(variable('kube_version')) }];
+}
+
+function hostsOf({ file }: Cursor): string {
+  const [, kind = 'group', name = 'all'] = INVENTORY.exec(file) ?? [];
+  return kind === 'host' ? `host ${name}` : name.replaceAll('-', '_');
+}
+
+/** The groups that every node is in, lowest first. */
+const EVERY_NODE = ['all', 'k8s_cluster'];
+
+function inventoryPlans(files: readonly Cursor[]): Plan[] {
+  const common = EVERY_NODE.flatMap((group) => byName(files.filter((file) => hostsOf(file) === group)));
+  const narrower = files.filter((file) => !EVERY_NODE.includes(hostsOf(file)));
+  const names = new Set(narrower.map(hostsOf));
+  const coversAll = names.has('kube_node') && (names.has('kube_control_plane') || names.has('kube_master'));
+  return [
+    ...(coversAll ? [] : plansOf(common)),
+    ...groupBy(narrower, hostsOf).flatMap((own) => plansOf([...common, ...byName(own)])),
+  ];
+}
+
+/** Outside an inventory nothing gives precedence, so files that set the same variable are alternatives. */
+function loosePlans(files: readonly Cursor[]): Plan[] {
+  const names = files.flatMap((file) => file.entries().map(([name]) => name));
+  return new Set(names).size === names.length ? plansOf(files) : files.flatMap((file) => plansOf([file]));
+}
+
+export const kubespray: Carrier = {
+  together(documents) {
+    const inventoried = documents.filter(({ file }) => isInventoryFile(file));
+    const loose = documents.filter(({ file }) => !isInventoryFile(file));
+    return [
+      ...groupBy(inventoried, ({ file }) => file.replace(INVENTORY, '')).flatMap(inventoryPlans),
+      ...byFolder(loose).flatMap(loosePlans),
+    ];
+  },
+};

@@ -1,0 +1,53 @@
+/** What Nodes tell about the versions that a carrier leaves out. */
+import { isKubeObject } from '../../kube/object.js';
+import { parseVersion, type Version } from '../../kube/version.js';
+import { asString, at } from '../../text/value.js';
+import { runtimeNamed, type RuntimeName } from './runtimes.js';
+
+export interface NodeFacts {
+  readonly name: string;
+  /** `status.nodeInfo.kubeletVersion`, or empty. */
+  readonly kubeletVersion: string;
+  /** `status.nodeInfo.containerRuntimeVersion`, or empty. */
+  readonly runtimeVersion: string;
+}
+
+export const KUBELET_VERSION_PATH = ['status', 'nodeInfo', 'kubeletVersion'];
+
+/** Undefined unless the value is a Node. */
+export function nodeFactsOf(value: unknown): NodeFacts | undefined {
+  if (!isKubeObject(value) || value.kind !== 'Node' || value.apiVersion !== 'v1') return undefined;
+  return {
+    name: asString(at(value, ['metadata', 'name'])) ?? '',
+    kubeletVersion: asString(at(value, KUBELET_VERSION_PATH)) ?? '',
+    runtimeVersion: asString(at(value, ['status', 'nodeInfo', 'containerRuntimeVersion'])) ?? '',
+  };
+}
+
+export function isKubeEdge(kubeletVersion: string): boolean {
+  return kubeletVersion.includes('kubeedge');
+}
+
+/** A combination of versions that some Nodes run. */
+export interface Build {
+  readonly version?: Version;
+  /** `other` is one that is not modelled. */
+  readonly runtime?: RuntimeName | 'other';
+  /** Of what serves the CRI. Docker's own version says nothing about cri-dockerd's. */
+  readonly runtimeVersion?: Version;
+}
+
+export function buildsOf(nodes: Iterable<NodeFacts>, edge: boolean): Build[] {
+  const builds = new Map<string, Build>();
+  for (const { kubeletVersion, runtimeVersion } of nodes) {
+    const key = `${kubeletVersion} ${runtimeVersion}`;
+    if (key === ' ' || builds.has(key) || isKubeEdge(kubeletVersion) !== edge) continue;
+    const [name = '', release = ''] = runtimeVersion.split('://');
+    builds.set(key, {
+      version: parseVersion(kubeletVersion),
+      runtime: name === '' ? undefined : (runtimeNamed(name) ?? 'other'),
+      runtimeVersion: name === 'docker' ? undefined : parseVersion(release),
+    });
+  }
+  return [...builds.values()];
+}

@@ -1,0 +1,123 @@
+/** A node's effective settings: all that the kubelet policies read. */
+import { isAtLeast, type Version } from '../../kube/version.js';
+import type { Path, Source } from '../../text/source.js';
+import type { Unchecked } from './embedded.js';
+import type { Build } from './fleet.js';
+import { merge, type Effective, type Setting } from './layer.js';
+import type { Origin } from './origin.js';
+import { KUBELET_DRIVER, type DeclaredVersion, type Plan } from './plan.js';
+import {
+  configOf,
+  onlyRuntime,
+  runtimeConfigs,
+  runtimeNamed,
+  type RuntimeConfig,
+  type RuntimeConfigs,
+} from './runtimes.js';
+
+/** One way in which the settings may be run. */
+export interface Kubelet {
+  readonly version?: Version;
+  /** As written, or by default. Undefined if an unseen file decides. */
+  readonly driver?: Setting;
+  /** The default holds only from some release, and the version is not known. */
+  readonly isDriverAssumed: boolean;
+  /** The config of the runtime that this kubelet uses, if it is seen. */
+  readonly runtime?: RuntimeConfig;
+  readonly runtimeVersion?: Version;
+}
+
+export interface NodeSettings extends Effective {
+  /** The source that this node is anchored at. */
+  readonly source: Source;
+  /** Tells apart the nodes of one source, in a way that survives edits. */
+  readonly scope: string;
+  /** An unseen file might supply what is absent here. */
+  readonly fragment: boolean;
+  /** Only some of the Nodes get these settings, so one that would fail may not be among them. */
+  readonly isPool: boolean;
+  readonly environment: ReadonlyMap<string, Setting>;
+  /** As the carrier declares it, or as a Node reports it. */
+  readonly version?: DeclaredVersion;
+  /** Set when the source is a Node object. */
+  readonly nodeName?: string;
+  /** Embedded content that was past a limit. */
+  readonly unchecked?: Unchecked;
+  /** Whether any runtime's config is seen at all. */
+  readonly hasRuntimeConfig: boolean;
+  /** At least one; more if the Nodes differ in what the carrier leaves open. This may walk every Node. */
+  readonly kubelets: () => readonly Kubelet[];
+}
+
+export interface Surroundings {
+  readonly runtimes: RuntimeConfigs;
+  readonly builds: (fleet: Plan['fleet']) => readonly Build[];
+}
+
+export function settingsOf(plan: Plan, surroundings: Surroundings): NodeSettings {
+  const effective = merge(plan.layers);
+  let kubelets: readonly Kubelet[] | undefined;
+  return {
+    ...effective,
+    source: plan.origin.source,
+    scope: plan.scope ?? '',
+    fragment: plan.fragment ?? false,
+    isPool: plan.isPool ?? false,
+    environment: plan.environment ?? new Map(),
+    version: plan.version,
+    hasRuntimeConfig: plan.runtimeFiles ? plan.runtimeFiles.length > 0 : !surroundings.runtimes.isEmpty,
+    kubelets: () => (kubelets ??= kubeletsOf(plan, effective, surroundings)),
+  };
+}
+
+function chosenRuntime({ containerRuntime, containerRuntimeEndpoint }: Effective): Build['runtime'] {
+  // The built-in Docker shim ignored the endpoint, which otherwise says more than a type such as `remote`.
+  if (containerRuntime?.text === 'docker') return 'Docker';
+  const { text } = containerRuntimeEndpoint ?? {};
+  if (containerRuntimeEndpoint && text !== '') return runtimeNamed(text ?? '') ?? 'other';
+  return runtimeNamed(containerRuntime?.text ?? '');
+}
+
+function kubeletsOf(plan: Plan, effective: Effective, surroundings: Surroundings): Kubelet[] {
+  const configs = plan.runtimeFiles ? runtimeConfigs(plan.runtimeFiles) : surroundings.runtimes;
+  const file = plan.runtimeFiles ? '' : (plan.origin.source.file ?? '');
+  const chosen = chosenRuntime(effective);
+  const all = surroundings.builds(plan.fleet);
+  const alike = all.filter(({ runtime }) => runtime === chosen);
+  const builds: readonly Build[] = chosen && alike.length > 0 ? alike : all.length > 0 ? all : [{}];
+  return builds.map((build) => {
+    const version = plan.version?.version ?? build.version;
+    const name = chosen ?? build.runtime ?? onlyRuntime(file, configs);
+    const runtime = name && name !== 'other' ? configOf(name, file, configs) : undefined;
+    const reported = build.runtime === name ? build.runtimeVersion : undefined;
+    // A config that only later releases can read says more than Nodes that have yet to be upgraded.
+    const runtimeVersion = runtime?.since ?? reported;
+    const written = effective.cgroupDriver?.text === '' ? undefined : effective.cgroupDriver;
+    const driver = written ?? defaultDriver(plan, version, name === 'Docker');
+    const isDriverAssumed = !written && !version && plan.defaultDriver?.since !== undefined;
+    return { version, driver, isDriverAssumed, runtime, runtimeVersion };
+  });
+}
+
+function defaultDriver(plan: Plan, version: Version | undefined, usesDocker: boolean): Setting | undefined {
+  let applied = plan.defaultDriver;
+  if (applied?.since && version && !isAtLeast(version, applied.since)) {
+    // Until then kubeadm asked Docker for its driver.
+    applied = usesDocker ? undefined : KUBELET_DRIVER;
+  }
+  return applied && { text: applied.driver, origin: plan.origin, suppliedBy: applied.by };
+}
+
+/** The fields of a finding that say which problem of which node it is, and where the value was written. */
+export function identify(
+  node: NodeSettings,
+  problem: string,
+  { source, path, line }: Origin,
+): { key: string; path: Path; source?: Source; innerLine?: number } {
+  return {
+    key: node.scope === '' ? problem : `${node.scope}/${problem}`,
+    path,
+    ...(source !== node.source && { source }),
+    ...(line && { innerLine: line() }),
+  };
+}

@@ -1,0 +1,48 @@
+/** Decides which files belong to the same node. */
+import { posix } from 'node:path';
+import { FolderIndex, type InFile } from '../../text/folder-index.js';
+
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+/** In the byte order of their names, in which drop-ins and patches apply. */
+export function byName<T extends InFile>(items: readonly T[]): T[] {
+  const nameOf = ({ file }: T): string => posix.basename(file);
+  return items.toSorted((a, b) => Number(nameOf(a) > nameOf(b)) - Number(nameOf(a) < nameOf(b)));
+}
+
+export function byFolder<T extends InFile>(items: readonly T[]): T[][] {
+  return groupBy(byName(items), ({ file }) => posix.dirname(file));
+}
+
+/** The files of one node so far. The first is the one that the others were added to. */
+export type Group<T> = readonly T[];
+
+/**
+ * Adds each overlay to the groups that hold the file nearest to it. A group that gets several overlays becomes one
+ * group for each. An overlay stands alone if no group suits it, or if unrelated groups are equally near.
+ */
+export function pair<T extends InFile>(
+  groups: readonly Group<T>[],
+  overlays: readonly Group<T>[],
+  suits: (group: Group<T>, overlay: Group<T>) => boolean = () => true,
+): Group<T>[] {
+  const members = new FolderIndex(groups.flatMap((group) => group.map(({ file }) => ({ file, group }))));
+  const received = new Map(groups.map((group) => [group, [] as Group<T>[]]));
+  const alone: Group<T>[] = [];
+  for (const overlay of overlays) {
+    const near = members.nearest(overlay[0]?.file ?? '', ({ group }) => suits(group, overlay));
+    const chosen = new Set(near.map(({ group }) => group));
+    if (new Set([...chosen].map(([first]) => first)).size !== 1) alone.push(overlay);
+    else for (const group of chosen) received.get(group)?.push([...group, ...overlay]);
+  }
+  return [...[...received].flatMap(([group, extended]) => (extended.length > 0 ? extended : [group])), ...alone];
+}

@@ -1,0 +1,48 @@
+import { parseVersion, type Version } from '../../kube/version.js';
+import type { Layer, Setting } from './layer.js';
+import type { Cursor, Origin } from './origin.js';
+import type { RuntimeFile } from './runtimes.js';
+
+export interface DeclaredVersion {
+  readonly version: Version;
+  readonly text: string;
+  readonly origin: Origin;
+}
+
+/** The cgroup driver of a kubelet whose settings name none. */
+export interface DefaultDriver {
+  readonly by: string;
+  readonly driver: string;
+  /** Before this release the platform left the driver to the kubelet. */
+  readonly since?: Version;
+}
+
+export const KUBELET_DRIVER: DefaultDriver = { by: 'the kubelet', driver: 'cgroupfs' };
+
+/** What a carrier says about one kind of node, before the merge. */
+export interface Plan {
+  /** In the source that the node is anchored at. */
+  readonly origin: Origin;
+  /** Tells apart the nodes of one source, in a way that survives edits. */
+  readonly scope?: string;
+  /** Lowest first. */
+  readonly layers: readonly Layer[];
+  /** An unseen file might supply what the layers lack. */
+  readonly fragment?: boolean;
+  /** Left out when the default is not known. */
+  readonly defaultDriver?: DefaultDriver;
+  readonly version?: DeclaredVersion;
+  readonly environment?: ReadonlyMap<string, Setting>;
+  /** The runtime's files, if the carrier holds them. Otherwise they are looked for in the set. */
+  readonly runtimeFiles?: readonly RuntimeFile[];
+  /** Which Nodes tell its versions: the cluster's by default, its KubeEdge Nodes, or those of another cluster. */
+  readonly fleet?: 'edge' | 'elsewhere';
+  /** The carrier is for one pool of those Nodes, and which they are is not known. */
+  readonly isPool?: boolean;
+}
+
+/** Only a string counts: YAML reads an unquoted 1.20 as 1.2. */
+export function declaredVersion({ string, origin }: Cursor, text = string): DeclaredVersion | undefined {
+  const version = parseVersion(text ?? '');
+  return version && text !== undefined ? { version, text, origin } : undefined;
+}
