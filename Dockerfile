@@ -6,11 +6,12 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 # Without --ignore-scripts, npm would run the build before the source is here.
 RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund
-COPY build.js tsconfig.json ./
+COPY tsconfig.json ./
+COPY scripts/build.js scripts/
 COPY src src
 COPY policies policies
 # The bundle holds the policies' code. `policies explain` reads their pages.
-RUN node build.js \
+RUN node scripts/build.js \
   && npm ci --omit=dev --ignore-scripts --no-audit --no-fund \
   && find policies -type f ! -name README.md -delete
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
 import t from 'tap';
-import { chartFiles } from '../support/chart-files.js';
+import { chartFiles } from '../../scripts/chart-files.js';
 import { CLI } from '../support/landfall.js';
 import { newCa } from '../support/pki.js';
 import { must, ROOT, scratch } from '../support/process.js';

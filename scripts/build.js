@@ -59,5 +59,5 @@ const notices = [...inlined].sort().map((folder) => {
 });
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n----\n\n'));
 
-const { builtInPolicies, settingsSchema } = await import('./dist/index.js');
+const { builtInPolicies, settingsSchema } = await import('../dist/index.js');
 writeFileSync('dist/settings.schema.json', `${JSON.stringify(settingsSchema(builtInPolicies), null, 2)}\n`);

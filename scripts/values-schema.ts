@@ -1,5 +1,5 @@
 /** The source of the chart's values.schema.json. values.yaml says what each value means. */
-import { settingsSchema } from '../../src/settings/schema.js';
+import { settingsSchema } from '../src/settings/schema.js';
 
 const [text, flag, object] = ['string', 'boolean', 'object'].map((type) => ({ type }));
 const matching = (pattern) => ({ type: 'string', pattern });

@@ -3,12 +3,12 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
-import { builtInPolicies } from '../../policies/index.js';
-import { nodeRoles } from '../../src/kube/node-roles.js';
-import { KUBEEDGE } from '../../src/kube/nodes.js';
-import { groupOf } from '../../src/kube/object.js';
-import { MATCH_CONDITIONS, rulesOf } from '../../src/webhook/registration.js';
-import { CHART } from './release.js';
+import { builtInPolicies } from '../policies/index.js';
+import { nodeRoles } from '../src/kube/node-roles.js';
+import { KUBEEDGE } from '../src/kube/nodes.js';
+import { groupOf } from '../src/kube/object.js';
+import { MATCH_CONDITIONS, rulesOf } from '../src/webhook/registration.js';
+import { CHART } from '../test/support/release.js';
 import { valuesSchema } from './values-schema.js';
 
 function needsOf(policy) {

@@ -1,9 +1,9 @@
 /** `npm run demo`: applies the examples to a real API server that has landfall registered. */
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
-import { startControlPlane } from './control-plane.js';
-import { install } from './landfall.js';
-import { ROOT } from './process.js';
+import { startControlPlane } from '../test/support/control-plane.js';
+import { install } from '../test/support/landfall.js';
+import { ROOT } from '../test/support/process.js';
 
 console.log('Starting etcd, kube-apiserver and landfall on 127.0.0.1...');
 const cluster = await startControlPlane();
