@@ -8,7 +8,7 @@ import { distinctKinds, resourceNameOf, type Kind } from '../kube/kinds.js';
 import { identityOf, kindIdOf, type KubeObject } from '../kube/object.js';
 import { stubOf } from '../state/trim.js';
 import { authorshipOf, readWorkload, trimWorkload } from '../kube/workloads/workload.js';
-import { redactCarrier } from '../subjects/node-settings/index.js';
+import { saveSettings } from '../subjects/node-settings/index.js';
 import { overlay } from '../text/shape.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
 import { list } from './list.js';
@@ -35,7 +35,10 @@ function forSnapshot(object: KubeObject, { trim }: Config): KubeObject | undefin
   if (workload && authorshipOf(object) === 'direct')
     return stubOf(object, overlay(trimWorkload(workload, false), trimmed));
   if (workload) return trimmed;
-  return overlay(trimmed, object.kind === 'Node' ? undefined : redactCarrier(object)) as KubeObject | undefined;
+  const nodeSettings = saveSettings(object);
+  if (!nodeSettings) return trimmed;
+  const { apiVersion, kind, name, namespace } = { ...object, ...identityOf(object) };
+  return { apiVersion, kind, metadata: { name, namespace }, ...trimmed, landfall: { nodeSettings } };
 }
 
 async function listPatiently(client: ApiClient, kind: Kind, config: Config, surveyor: Surveyor): Promise<KubeObject[]> {

@@ -1,43 +1,46 @@
 import type { Source } from '../../text/source.js';
-import { buildsOf, KUBELET_VERSION_PATH, nodeFactsOf, type NodeFacts } from './fleet.js';
-import { hostPlans } from './host.js';
+import { at } from '../../text/value.js';
+import { versionsOf, KUBELET_VERSION_PATH, nodeFactsOf, type NodeFacts } from './node-facts.js';
+import { describeNodes } from './assemble.js';
 import { settingsOf, type NodeSettings, type Surroundings } from './node-settings.js';
 import { Cursor } from './origin.js';
-import { withRole } from './parts.js';
-import { declaredVersion, type Plan } from './plan.js';
-import { read, type Reading } from './reading.js';
+import { withRole } from './node-file.js';
+import { declaredVersion, type NodeDescription } from './node-description.js';
+import { readSource } from './read-source.js';
+import type { SourceContents } from './source-contents.js';
 import { runtimeConfigs, type RuntimeConfigs } from './runtimes.js';
+import { hasSavedSettings, restoreSettings } from './saved-settings.js';
 
-/** Front ends ask `isCarrier` and then build a set, and embedded content should be decoded once. */
-const readings = new WeakMap<Source, Reading>();
+/** Callers ask `isCarrier` and then build a set from the same source. This keeps it from being decoded twice. */
+const contentsBySource = new WeakMap<Source, SourceContents>();
 
-function readOnce(source: Source): Reading | undefined {
-  const reading = readings.get(source) ?? read(source);
-  if (reading) readings.set(source, reading);
-  return reading;
+function readOnce(source: Source): SourceContents | undefined {
+  const contents = contentsBySource.get(source) ?? readSource(source);
+  if (contents) contentsBySource.set(source, contents);
+  return contents;
 }
 
 /** Whether the source says something about a kubelet or a runtime. */
 export function isCarrier(source: Source): boolean {
-  return nodeFactsOf(source.value) !== undefined || readOnce(source) !== undefined;
+  return nodeFactsOf(source.value) !== undefined || readOnce(source) !== undefined || hasSavedSettings(source.value);
 }
 
-/** The nodes that take more than one source to describe, by the source that each is anchored at. */
-function jointPlans(all: readonly Reading[]): Map<Source, Plan[]> {
-  const members = all.flatMap((reading) => reading.members);
-  const families = [...new Set(members.map(({ together }) => together))].flatMap((together) =>
-    together(members.filter((member) => member.together === together).map(({ document }) => document)),
+/** The nodes that take more than one source to describe, listed under the source that each is reported on. */
+function describeJointly(all: readonly SourceContents[]): Map<Source, NodeDescription[]> {
+  const jointDocuments = all.flatMap((contents) => contents.jointDocuments);
+  const layered = [...new Set(jointDocuments.map(({ together }) => together))].flatMap((together) =>
+    together(jointDocuments.filter((joint) => joint.together === together).map(({ document }) => document)),
   );
-  const anchored = new Map<Source, Plan[]>();
-  for (const plan of [...hostPlans(all.flatMap(({ parts }) => parts)), ...families]) {
-    const plans = anchored.get(plan.origin.source) ?? [];
-    plans.push(plan);
-    anchored.set(plan.origin.source, plans);
+  const bySource = new Map<Source, NodeDescription[]>();
+  for (const description of [...describeNodes(all.flatMap(({ nodeFiles }) => nodeFiles)), ...layered]) {
+    const descriptions = bySource.get(description.origin.source) ?? [];
+    descriptions.push(description);
+    bySource.set(description.origin.source, descriptions);
   }
-  return anchored;
+  return bySource;
 }
 
-const NOWHERE: Surroundings = { runtimes: runtimeConfigs([]), builds: () => [] };
+const NO_SURROUNDINGS: Surroundings = { runtimes: runtimeConfigs([]), versions: () => [] };
 
 export interface NodeSettingsOptions {
   /** The cluster's known Nodes. */
@@ -48,57 +51,62 @@ export interface NodeSettingsOptions {
 
 /** The sources of one set, which describe one cluster. */
 export class CarrierSet {
-  private readonly readings = new Map<Source, Reading>();
+  private readonly contentsBySource = new Map<Source, SourceContents>();
   private readonly nodes = new Map<string, NodeFacts>();
   private readonly runtimes: RuntimeConfigs;
-  private joint: Map<Source, Plan[]> | undefined;
+  private joint: Map<Source, NodeDescription[]> | undefined;
 
   constructor(sources: readonly Source[]) {
     for (const source of sources) {
       const node = nodeFactsOf(source.value);
       if (node && (node.kubeletVersion || node.runtimeVersion)) this.nodes.set(node.name, node);
-      const reading = readOnce(source);
-      if (reading) this.readings.set(source, reading);
+      const contents = readOnce(source);
+      if (contents) this.contentsBySource.set(source, contents);
     }
-    this.runtimes = runtimeConfigs([...this.readings.values()].flatMap(({ parts }) => withRole(parts, 'runtime')));
+    this.runtimes = runtimeConfigs(
+      [...this.contentsBySource.values()].flatMap(({ nodeFiles }) => withRole(nodeFiles, 'runtime')),
+    );
   }
 
-  /** The nodes anchored at a source. Asking for every source gives each node once. */
+  /** The nodes that are reported on this source. Asking for every source gives each node once. */
   nodeSettings(source: Source, { nodes, replacement }: NodeSettingsOptions): NodeSettings[] {
     const value = replacement ?? source.value;
     const blank = { origin: { source, path: [] }, layers: [] };
     const node = nodeFactsOf(value);
     if (node) {
       const version = declaredVersion(Cursor.of(source, value).at(...KUBELET_VERSION_PATH));
-      return [{ ...settingsOf({ ...blank, version }, NOWHERE), nodeName: node.name }];
+      return [{ ...settingsOf({ ...blank, version }, NO_SURROUNDINGS), nodeName: node.name }];
     }
-    const reading = replacement == null ? this.readings.get(source) : read(source, replacement);
-    if (!reading) return [];
+    const own = replacement == null ? this.contentsBySource.get(source) : readSource(source, replacement);
+    // A manifest cannot hide what it really says behind saved settings.
+    const speaksForItself = own !== undefined && (own.nodeFiles.length > 0 || at(value, ['spec']) !== undefined);
+    const contents = !speaksForItself && hasSavedSettings(value) ? restoreSettings(source, value) : own;
+    if (!contents) return [];
 
     const surroundings: Surroundings = {
       runtimes: this.runtimes,
       // An object that describes another cluster learns nothing from the Nodes of the one that stores it.
-      builds: (fleet) => buildsOf(this.fleet(fleet === 'elsewhere' ? [] : nodes()), fleet === 'edge'),
+      versions: (runsOn) => versionsOf(this.allNodes(runsOn === 'other-cluster' ? [] : nodes()), runsOn === 'kubeedge'),
     };
-    const plans = [...reading.plans, ...this.jointPlansAt(source, reading)];
-    const { unchecked } = reading;
+    const descriptions = [...contents.descriptions, ...this.jointDescriptionsAt(source, contents)];
+    const { unchecked } = contents;
     return [
-      ...plans.map((plan) => settingsOf(plan, surroundings)),
-      ...(unchecked ? [{ ...settingsOf(blank, NOWHERE), unchecked }] : []),
+      ...descriptions.map((description) => settingsOf(description, surroundings)),
+      ...(unchecked ? [{ ...settingsOf(blank, NO_SURROUNDINGS), unchecked }] : []),
     ];
   }
 
-  private jointPlansAt(source: Source, reading: Reading): Plan[] {
-    if (reading.parts.length + reading.members.length === 0) return [];
+  private jointDescriptionsAt(source: Source, contents: SourceContents): NodeDescription[] {
+    if (contents.nodeFiles.length + contents.jointDocuments.length === 0) return [];
     const joint =
-      reading === this.readings.get(source)
-        ? (this.joint ??= jointPlans([...this.readings.values()]))
-        : jointPlans([...new Map(this.readings).set(source, reading).values()]);
+      contents === this.contentsBySource.get(source)
+        ? (this.joint ??= describeJointly([...this.contentsBySource.values()]))
+        : describeJointly([...new Map(this.contentsBySource).set(source, contents).values()]);
     return joint.get(source) ?? [];
   }
 
   /** A Node among the sources is an update of the known Node of that name. */
-  private *fleet(known: Iterable<NodeFacts>): Iterable<NodeFacts> {
+  private *allNodes(known: Iterable<NodeFacts>): Iterable<NodeFacts> {
     yield* this.nodes.values();
     for (const node of known) if (!this.nodes.has(node.name)) yield node;
   }

@@ -19,9 +19,6 @@ export interface Encoding {
 const TOTAL_CHARACTERS = 2 * 2 ** 20;
 const TOTAL_PIECES = 512;
 
-/** Short content that is past a limit, to stand in a snapshot for content that was not checked. */
-export const OVER_LIMIT = `kind: KubeletConfiguration\nunchecked: ${'['.repeat(100)}${']'.repeat(100)}`;
-
 function percentDecode(content: string): Buffer {
   const bytes = Buffer.from(content).toString('latin1');
   return Buffer.from(

@@ -1,9 +1,9 @@
 /** Reads kubelet and runtime settings from whatever carries them. See docs/kubelet-carriers.md. */
 export { CarrierSet, isCarrier } from './carrier-set.js';
-export { isKubeEdge, type NodeFacts } from './fleet.js';
+export { isKubeEdge, type NodeFacts } from './node-facts.js';
 export { HIDDEN, type Collection, type Setting } from './layer.js';
 export { identify, type Kubelet, type NodeSettings } from './node-settings.js';
 export type { Origin } from './origin.js';
-export { isCarrierFileName } from './parts.js';
-export { redactCarrier } from './reading.js';
+export { isCarrierFileName } from './recognise-file.js';
 export type { RuntimeName } from './runtimes.js';
+export { saveSettings } from './saved-settings.js';

@@ -40,7 +40,7 @@ export const HIDDEN = '${}';
 
 export interface Collection {
   readonly entries: Map<string, Setting>;
-  /** Where it was last replaced as a whole. From there on, nothing in an unseen file below counts. */
+  /** Where it was last replaced as a whole. If it was, no unseen file that applies earlier can have added to it. */
   readonly replacedAt?: Origin;
 }
 

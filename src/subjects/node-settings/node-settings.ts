@@ -2,10 +2,10 @@
 import { isAtLeast, type Version } from '../../kube/version.js';
 import type { Path, Source } from '../../text/source.js';
 import type { Unchecked } from './embedded.js';
-import type { Build } from './fleet.js';
+import type { NodeVersions } from './node-facts.js';
 import { merge, type Effective, type Setting } from './layer.js';
 import type { Origin } from './origin.js';
-import { KUBELET_DRIVER, type DeclaredVersion, type Plan } from './plan.js';
+import { KUBELET_DRIVER, type DeclaredVersion, type NodeDescription } from './node-description.js';
 import {
   configOf,
   onlyRuntime,
@@ -15,7 +15,7 @@ import {
   type RuntimeConfigs,
 } from './runtimes.js';
 
-/** One way in which the settings may be run. */
+/** A kubelet release and a runtime with which these settings may be run. */
 export interface Kubelet {
   readonly version?: Version;
   /** As written, or by default. Undefined if an unseen file decides. */
@@ -28,7 +28,7 @@ export interface Kubelet {
 }
 
 export interface NodeSettings extends Effective {
-  /** The source that this node is anchored at. */
+  /** The source that this node's findings are reported on. */
   readonly source: Source;
   /** Tells apart the nodes of one source, in a way that survives edits. */
   readonly scope: string;
@@ -51,26 +51,26 @@ export interface NodeSettings extends Effective {
 
 export interface Surroundings {
   readonly runtimes: RuntimeConfigs;
-  readonly builds: (fleet: Plan['fleet']) => readonly Build[];
+  readonly versions: (runsOn: NodeDescription['runsOn']) => readonly NodeVersions[];
 }
 
-export function settingsOf(plan: Plan, surroundings: Surroundings): NodeSettings {
-  const effective = merge(plan.layers);
+export function settingsOf(description: NodeDescription, surroundings: Surroundings): NodeSettings {
+  const effective = merge(description.layers);
   let kubelets: readonly Kubelet[] | undefined;
   return {
     ...effective,
-    source: plan.origin.source,
-    scope: plan.scope ?? '',
-    fragment: plan.fragment ?? false,
-    isPool: plan.isPool ?? false,
-    environment: plan.environment ?? new Map(),
-    version: plan.version,
-    hasRuntimeConfig: plan.runtimeFiles ? plan.runtimeFiles.length > 0 : !surroundings.runtimes.isEmpty,
-    kubelets: () => (kubelets ??= kubeletsOf(plan, effective, surroundings)),
+    source: description.origin.source,
+    scope: description.scope ?? '',
+    fragment: description.fragment ?? false,
+    isPool: description.isPool ?? false,
+    environment: new Map(Object.entries(description.environment ?? {})),
+    version: description.version,
+    hasRuntimeConfig: description.runtimeFiles ? description.runtimeFiles.length > 0 : !surroundings.runtimes.isEmpty,
+    kubelets: () => (kubelets ??= kubeletsOf(description, effective, surroundings)),
   };
 }
 
-function chosenRuntime({ containerRuntime, containerRuntimeEndpoint }: Effective): Build['runtime'] {
+function chosenRuntime({ containerRuntime, containerRuntimeEndpoint }: Effective): NodeVersions['runtime'] {
   // The built-in Docker shim ignored the endpoint, which otherwise says more than a type such as `remote`.
   if (containerRuntime?.text === 'docker') return 'Docker';
   const { text } = containerRuntimeEndpoint ?? {};
@@ -78,34 +78,38 @@ function chosenRuntime({ containerRuntime, containerRuntimeEndpoint }: Effective
   return runtimeNamed(containerRuntime?.text ?? '');
 }
 
-function kubeletsOf(plan: Plan, effective: Effective, surroundings: Surroundings): Kubelet[] {
-  const configs = plan.runtimeFiles ? runtimeConfigs(plan.runtimeFiles) : surroundings.runtimes;
-  const file = plan.runtimeFiles ? '' : (plan.origin.source.file ?? '');
+function kubeletsOf(description: NodeDescription, effective: Effective, surroundings: Surroundings): Kubelet[] {
+  const configs = description.runtimeFiles ? runtimeConfigs(description.runtimeFiles) : surroundings.runtimes;
+  const file = description.runtimeFiles ? '' : (description.origin.source.file ?? '');
   const chosen = chosenRuntime(effective);
-  const all = surroundings.builds(plan.fleet);
+  const all = surroundings.versions(description.runsOn);
   const alike = all.filter(({ runtime }) => runtime === chosen);
-  const builds: readonly Build[] = chosen && alike.length > 0 ? alike : all.length > 0 ? all : [{}];
-  return builds.map((build) => {
-    const version = plan.version?.version ?? build.version;
-    const name = chosen ?? build.runtime ?? onlyRuntime(file, configs);
+  const versions: readonly NodeVersions[] = chosen && alike.length > 0 ? alike : all.length > 0 ? all : [{}];
+  return versions.map((running) => {
+    const version = description.version?.version ?? running.version;
+    const name = chosen ?? running.runtime ?? onlyRuntime(file, configs);
     const runtime = name && name !== 'other' ? configOf(name, file, configs) : undefined;
-    const reported = build.runtime === name ? build.runtimeVersion : undefined;
+    const reported = running.runtime === name ? running.runtimeVersion : undefined;
     // A config that only later releases can read says more than Nodes that have yet to be upgraded.
     const runtimeVersion = runtime?.since ?? reported;
     const written = effective.cgroupDriver?.text === '' ? undefined : effective.cgroupDriver;
-    const driver = written ?? defaultDriver(plan, version, name === 'Docker');
-    const isDriverAssumed = !written && !version && plan.defaultDriver?.since !== undefined;
+    const driver = written ?? defaultDriver(description, version, name === 'Docker');
+    const isDriverAssumed = !written && !version && description.defaultDriver?.since !== undefined;
     return { version, driver, isDriverAssumed, runtime, runtimeVersion };
   });
 }
 
-function defaultDriver(plan: Plan, version: Version | undefined, usesDocker: boolean): Setting | undefined {
-  let applied = plan.defaultDriver;
+function defaultDriver(
+  description: NodeDescription,
+  version: Version | undefined,
+  usesDocker: boolean,
+): Setting | undefined {
+  let applied = description.defaultDriver;
   if (applied?.since && version && !isAtLeast(version, applied.since)) {
     // Until then kubeadm asked Docker for its driver.
     applied = usesDocker ? undefined : KUBELET_DRIVER;
   }
-  return applied && { text: applied.driver, origin: plan.origin, suppliedBy: applied.by };
+  return applied && { text: applied.driver, origin: description.origin, suppliedBy: applied.by };
 }
 
 /** The fields of a finding that say which problem of which node it is, and where the value was written. */

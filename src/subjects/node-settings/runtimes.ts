@@ -1,15 +1,16 @@
 /** The cgroup driver in the config files of Docker, containerd and CRI-O. */
 import { posix } from 'node:path';
-import { parse, stringify } from 'smol-toml';
+import { parse } from 'smol-toml';
 import type { Version } from '../../kube/version.js';
-import { asFields, asInteger, asList, asString, asStrings, at, withValue } from '../../text/value.js';
+import { asFields, asInteger, asList, asString, asStrings, at } from '../../text/value.js';
 import type { Embedded } from './embedded.js';
 import { written, type Setting } from './layer.js';
 import type { Cursor, Origin, Text } from './origin.js';
 import { FolderIndex } from '../../text/folder-index.js';
 import { byName, groupBy } from './pairing.js';
 
-export type RuntimeName = 'Docker' | 'containerd' | 'CRI-O';
+export const RUNTIME_NAMES = ['Docker', 'containerd', 'CRI-O'] as const;
+export type RuntimeName = (typeof RUNTIME_NAMES)[number];
 
 export interface RuntimeFile {
   readonly role: 'runtime';
@@ -24,8 +25,6 @@ export interface RuntimeFile {
   readonly imports?: boolean;
   /** The first release that reads this file. */
   readonly since?: Version;
-  /** Content that says the same and nothing else. */
-  readonly redacted: () => string;
 }
 
 /** From a socket, a runtime type or a Node's status. */
@@ -45,7 +44,6 @@ export function readDocker(file: string, options: Cursor): RuntimeFile {
     file,
     origin: options.origin,
     driver: option && written(driverOf(option)?.trim() ?? '', option.origin),
-    redacted: () => JSON.stringify({ 'exec-opts': option ? [option.value] : [] }),
   };
 }
 
@@ -65,14 +63,13 @@ export function readToml(file: string, text: Text, embedded: Embedded, overlay =
     config = parse(text.content);
   } catch {
     // Most likely a template. The runtime is there, with a driver that is not known.
-    const redacted = (): string => (isCrio ? '[crio.' : 'plugins."io.containerd.');
-    return [{ ...base, runtime, driver: { text: undefined, origin }, redacted }];
+    return [{ ...base, runtime, driver: { text: undefined, origin } }];
   }
   const read = isCrio ? readCrio(config, text) : readContainerd(config, text, base.dropIn);
   return read ? [{ ...base, runtime, ...read }] : [];
 }
 
-type Reading = Pick<RuntimeFile, 'driver' | 'imports' | 'since' | 'redacted'>;
+type DriverFacts = Pick<RuntimeFile, 'driver' | 'imports' | 'since'>;
 
 /** The TOML parser keeps no positions. Prefers the key's first line after a mention of its table. */
 function originOf(text: Text, table: string, key: string): Origin {
@@ -83,19 +80,18 @@ function originOf(text: Text, table: string, key: string): Origin {
   });
 }
 
-function readCrio(config: unknown, text: Text): Reading {
+function readCrio(config: unknown, text: Text): DriverFacts {
   const manager = asString(at(config, ['crio', 'runtime', 'cgroup_manager']));
   const origin = originOf(text, 'crio.runtime', 'cgroup_manager');
   return {
     driver: manager === undefined ? { text: 'systemd', origin, suppliedBy: 'CRI-O' } : written(manager, origin),
-    redacted: () => `[crio.runtime]\n${stringify({ cgroup_manager: manager })}`,
   };
 }
 
 const CRI_PLUGIN = 'io.containerd.grpc.v1.cri';
 const RUNTIME_PLUGIN = 'io.containerd.cri.v1.runtime';
 
-function readContainerd(config: unknown, text: Text, dropIn: boolean): Reading | undefined {
+function readContainerd(config: unknown, text: Text, dropIn: boolean): DriverFacts | undefined {
   // The config that Docker's packages ship: this containerd serves no kubelet.
   if (asStrings(at(config, ['disabled_plugins'])).some((name) => name === 'cri' || name === CRI_PLUGIN)) return;
   const plugins = asFields(at(config, ['plugins']));
@@ -115,12 +111,7 @@ function readContainerd(config: unknown, text: Text, dropIn: boolean): Reading |
     driver = { text: undefined, origin };
   } else if (!dropIn) driver = { text: 'cgroupfs', origin, suppliedBy: 'containerd' };
 
-  const redacted = (): string => {
-    const kept = driver?.text === undefined ? driver && '' : driver.suppliedBy ? undefined : value;
-    const root = { version, imports: imports ? ['*'] : [] };
-    return stringify(withValue(root, path.with(table.length + 1, 'runc'), kept));
-  };
-  return { driver, imports, since: version >= 3 ? [2, 0] : undefined, redacted };
+  return { driver, imports, since: version >= 3 ? [2, 0] : undefined };
 }
 
 /** `systemd_cgroup` works only with the runtime v1 shim of old releases. */

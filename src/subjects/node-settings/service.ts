@@ -1,32 +1,15 @@
 /** The kubelet's systemd service: its unit, drop-ins and environment files, resolved to flags and variables. */
 import { posix } from 'node:path';
 import type { Embedded } from './embedded.js';
-import { parseFlags, type Argument, type Flag } from './formats/flags.js';
-import { parseEnvironmentFile, parseUnit, type Unit } from './formats/systemd.js';
+import { parseFlags, type Argument } from './formats/flags.js';
+import { parseEnvironmentFile, parseUnit } from './formats/systemd.js';
 import { splitWords, type Word } from './formats/words.js';
-import { isUnknown, written, type Setting } from './layer.js';
-import type { Origin, Text } from './origin.js';
+import { isUnknown, written } from './layer.js';
+import { KEPT_VARIABLES, type Environment } from './node-description.js';
+import type { KubeletCommand, ServiceFile } from './node-file.js';
+import type { Text } from './origin.js';
 import { byFolder, byName, pair, type Group } from './pairing.js';
 
-export interface ServiceFile extends Unit {
-  readonly role: 'unit' | 'unit-drop-in' | 'environment';
-  readonly file: string;
-  readonly text: Text;
-}
-
-/** What starts the kubelet. */
-export interface Launcher {
-  readonly role: 'launcher';
-  readonly file: string;
-  readonly origin: Origin;
-  readonly flags: readonly Flag[];
-  readonly environment?: ReadonlyMap<string, Setting>;
-  /** `whole`: these are all the flags. `k3s`: it adds flags and a config of its own, but loads no file unasked. */
-  readonly extent: 'whole' | 'partial' | 'k3s';
-}
-
-/** The variables that a policy reads. */
-const KEPT_VARIABLES = ['HTTP2_READ_IDLE_TIMEOUT_SECONDS', 'DISABLE_HTTP2'];
 const FLAGS_VARIABLE = /^KUBELET_\w*(?:ARGS|OPTS|OPTIONS)$/;
 const KUBELET_FILE = /(?:^|\/)(?:kubelet(?:\.service|\.env|\.conf)?|kubeadm-flags\.env|kubelet\.service\.d\/[^/]+)$/i;
 const MENTION = /KUBELET_|ExecStart=\S{0,200}kubelet/;
@@ -50,7 +33,7 @@ export function readServiceFile(file: string, text: Text, embedded: Embedded): S
   return [{ ...unit, role, file, text }];
 }
 
-/** Groups the files on disk into services. Each of these places may add to a service once. */
+/** Groups the files on disk into services. A service has at most one unit, one folder of packaged drop-ins, one of local drop-ins, kubeadm's environment file and one other. */
 export function services(files: readonly ServiceFile[]): Group<ServiceFile>[] {
   const having = (role: ServiceFile['role'], pattern: RegExp, matches: boolean): ServiceFile[] =>
     files.filter((each) => each.role === role && pattern.test(each.file) === matches);
@@ -80,7 +63,7 @@ function rank(name: string): number {
   return ['KUBELET_KUBEADM_ARGS', 'KUBELET_EXTRA_ARGS'].indexOf(name);
 }
 
-export function launcherOf(files: Group<ServiceFile>): Launcher[] {
+export function commandOf(files: Group<ServiceFile>): KubeletCommand[] {
   const [first] = files;
   if (!first) return [];
   const variables = new Map<string, Written>();
@@ -95,11 +78,11 @@ export function launcherOf(files: Group<ServiceFile>): Launcher[] {
       }
     }
   }
-  const environment = new Map<string, Setting>();
+  const environment: Environment = {};
   for (const name of KEPT_VARIABLES) {
     const value = variables.get(name);
     const origin = value?.from.originAt(() => value.line);
-    if (value && origin) environment.set(name, written(value.text, origin));
+    if (value && origin) environment[name] = written(value.text, origin);
   }
 
   // The packaged unit runs a bare `kubelet`, and counts on a drop-in to replace that.
@@ -111,7 +94,7 @@ export function launcherOf(files: Group<ServiceFile>): Launcher[] {
   const isWhole = started.length > 0 && args.every(({ text }) => text.startsWith('--') || !isUnknown(text));
   const origin = first.text.originAt(() => 1);
   const extent = isWhole ? 'whole' : 'partial';
-  return [{ role: 'launcher', file: first.file, origin, flags: parseFlags(args), environment, extent }];
+  return [{ role: 'command', file: first.file, origin, flags: parseFlags(args), environment, extent }];
 }
 
 /** Longer than any size or cgroup name. With each variable split only once, this keeps expansion linear. */
@@ -132,15 +115,4 @@ function expand(args: readonly Argument[], variables: ReadonlyMap<string, Writte
     });
     return { text: filled, origin };
   });
-}
-
-/** A unit that starts the kubelet in the same way, and holds nothing else. */
-export function redactLauncher({ flags, environment = new Map<string, Setting>(), extent }: Launcher): string {
-  const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', ' ')}"`;
-  const args = flags.map(({ name, value }) => quoted(`--${name}=${value}`));
-  return [
-    '[Service]',
-    ...[...environment].map(([name, { text = '$UNKNOWN' }]) => `Environment=${quoted(`${name}=${text}`)}`),
-    ['ExecStart=kubelet', extent === 'whole' ? '--' : '$UNSEEN', ...args].join(' '),
-  ].join('\n');
 }

@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { isCarrier, isCarrierFileName, redactCarrier } from '../../../src/subjects/node-settings/index.js';
+import { isCarrier, isCarrierFileName, saveSettings } from '../../../src/subjects/node-settings/index.js';
 import { formatPath } from '../../../src/text/source.js';
 import {
   config,
@@ -25,6 +26,12 @@ const packed = (content: string | Buffer) => ({
   path: '/etc/kubelet.yaml',
   encoding: 'gzip+base64',
   content: gzipSync(content).toString('base64'),
+});
+const savedAs = ({ apiVersion, kind, metadata }, nodeSettings) => ({
+  apiVersion,
+  kind,
+  metadata,
+  landfall: { nodeSettings },
 });
 const mime = (body: string) =>
   `MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="//"\n\n--//\nContent-Type: text/x-shellscript\n\necho SECRET\n--//\nContent-Type: application/node.eks.aws\n\n${body}\n--//--\n`;
@@ -110,7 +117,7 @@ t.test('unrelated files', async (t) => {
   t.strictSame(['README.md', 'main.go', 'Makefile'].filter(isCarrierFileName), []);
 });
 
-t.test('a redacted carrier gives the same findings and holds no secret', async (t) => {
+t.test('saved settings give the same findings and hold no secret', async (t) => {
   const secretUnit =
     '[Service]\nEnvironment=TOKEN=SECRET HTTP2_READ_IDLE_TIMEOUT_SECONDS=0\nEnvironment="KUBELET_EXTRA_ARGS=--token=SECRET --kube-reserved=memory=1MB"';
   const small = textOf(config({ ...enforced('1Mi'), staticPodURLHeader: 'SECRET' }));
@@ -150,14 +157,31 @@ t.test('a redacted carrier gives the same findings and holds no secret', async (
       userData: mime(textOf(nodeConfig({ config: JSON.parse(small), flags: ['--a=SECRET --reserved-cpus 0'] }))),
     }),
   ];
-  for (const carrier of carriers) {
-    const replacement = redactCarrier(carrier);
+  // What the release that wrote snapshots of format 1 kept of each of these carriers.
+  const format1 = JSON.parse(readFileSync(new URL('carriers-in-format-1.json', import.meta.url), 'utf8'));
+  for (const [index, carrier] of carriers.entries()) {
     const summary = (options = {}) =>
       judge({ 'a.json': carrier }, options).map(({ key, severity, magnitude }) => [key, severity, magnitude]);
-    const decoded = textOf(replacement).replace(/base64,([^"]*)/g, (_, data) => Buffer.from(data, 'base64').toString());
-    t.ok(replacement && summary().length > 0, carrier.kind);
-    t.strictSame(summary({ replacement }), summary());
-    t.notMatch(decoded, /SECRET/);
+    const saved = textOf(savedAs(carrier, saveSettings(carrier)));
+    t.ok(summary().length > 0, `${carrier.kind} has findings`);
+    t.strictSame(summary({ replacement: JSON.parse(saved) }), summary(), `${carrier.kind} gives them once saved`);
+    t.strictSame(summary({ replacement: format1[index] }), summary(), `${carrier.kind} gives them from format 1`);
+    t.notMatch(saved, /SECRET/, `${carrier.kind} is saved without secrets`);
   }
-  t.equal(redactCarrier(configMap({ password: 'SECRET' })), undefined);
+  t.equal(saveSettings(configMap({ password: 'SECRET' })), undefined, 'an unrelated object saves nothing');
+});
+
+t.test('saved settings are checked, and never hide real ones', async (t) => {
+  const carrier = configMap({ kubelet: BAD });
+  const damaged = { descriptions: [{ layers: [[{ put: '__proto__', key: 'a' }]] }], nodeFiles: [] };
+  t.throws(
+    () => judge({ 'a.json': carrier }, { replacement: savedAs(carrier, damaged) }),
+    /landfall\.nodeSettings\.descriptions\[0\]\.layers\[0\]\[0\]\.put must be one of/,
+    'a damaged field is named',
+  );
+  t.strictSame(
+    verdicts({ 'a.json': { ...carrier, landfall: { nodeSettings: { descriptions: [], nodeFiles: [] } } } }),
+    ['deny kubelet/invalid/kubeReserved.memory'],
+    'a manifest that also has saved settings is judged by its own',
+  );
 });

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { isKubeObject } from '../../../src/kube/object.js';
-import { redactCarrier } from '../../../src/subjects/node-settings/index.js';
+import { CARRIER_KINDS, idsOf } from '../../../src/kube/kinds.js';
+import { isKubeObject, kindIdOf } from '../../../src/kube/object.js';
+import { saveSettings } from '../../../src/subjects/node-settings/index.js';
 import {
   config,
   configMap,
@@ -153,7 +154,7 @@ holds(
   ([each, countdown, value]) =>
     carriersOf(each).every(([file, content]) => {
       const damaged = damage(content, { countdown }, value);
-      if (isKubeObject(damaged)) redactCarrier(damaged);
+      if (isKubeObject(damaged) && idsOf(CARRIER_KINDS).has(kindIdOf(damaged))) saveSettings(damaged);
       return isWellFormed({ [file]: damaged });
     }),
 );

@@ -1,17 +1,14 @@
-import type { Fields } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
 import type { Cursor } from '../origin.js';
-import type { Part } from '../parts.js';
-import type { Plan } from '../plan.js';
+import type { NodeFile } from '../node-file.js';
+import type { NodeDescription } from '../node-description.js';
 
-/** A reader for one kind of document. It has one of `plans`, `parts` and `together`. */
+/** A reader for one kind of document. It has exactly one of these functions. */
 export interface Carrier {
   /** The nodes of a document that is complete in itself. */
-  readonly plans?: (document: Cursor, embedded: Embedded) => Plan[];
+  readonly descriptions?: (document: Cursor, embedded: Embedded) => NodeDescription[];
   /** For a document that is one of a node's files. */
-  readonly parts?: (document: Cursor, embedded: Embedded) => Part[];
+  readonly nodeFiles?: (document: Cursor, embedded: Embedded) => NodeFile[];
   /** The nodes of all this carrier's documents in a set, where they build on each other. */
-  readonly together?: (documents: readonly Cursor[]) => Plan[];
-  /** For an API object: the fields that say the same about the kubelet, and nothing else. */
-  readonly redact?: (document: Cursor, embedded: Embedded) => Fields;
+  readonly together?: (documents: readonly Cursor[]) => NodeDescription[];
 }

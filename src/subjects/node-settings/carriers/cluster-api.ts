@@ -1,14 +1,14 @@
 /** Cluster API's kubeadm bootstrap and control plane objects. */
 import { posix } from 'node:path';
-import { asFields, pick, withValue } from '../../../text/value.js';
+import { asFields } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
 import { lastValue } from '../formats/flags.js';
-import { machinePlans, readMachine, redactMachine, type Machine } from '../machine.js';
+import { describeWrittenNodes, readWrittenFiles, type WrittenFiles } from '../written-files.js';
 import type { Cursor } from '../origin.js';
-import type { Part } from '../parts.js';
-import { declaredVersion, KUBELET_DRIVER, type Plan } from '../plan.js';
+import type { NodeFile, Registration } from '../node-file.js';
+import { declaredVersion, KUBELET_DRIVER, type NodeDescription } from '../node-description.js';
 import type { Carrier } from './carrier.js';
-import { kubeadmDriver, readRegistration, type Registration } from './kubeadm.js';
+import { kubeadmDriver, readRegistration } from './kubeadm.js';
 
 interface Phase {
   readonly configuration: Cursor;
@@ -30,7 +30,7 @@ function phasesOf(spec: Cursor): Phase[] {
   return used.length > 0 ? used : phases.slice(1);
 }
 
-function machineOf(spec: Cursor, embedded: Embedded): Machine {
+function writtenFilesOf(spec: Cursor, embedded: Embedded): WrittenFiles {
   const files = spec
     .at('files')
     .items()
@@ -46,54 +46,39 @@ function machineOf(spec: Cursor, embedded: Embedded): Machine {
         return embedded.decode(content, origin, { transfer: isBase64 ? 'base64' : undefined, gzip });
       },
     }));
-  return readMachine(files, embedded);
+  return readWrittenFiles(files, embedded);
 }
 
-function plansOf(object: Cursor, spec: Cursor, embedded: Embedded): Plan[] {
-  const machine = machineOf(spec, embedded);
+function descriptionsOf(object: Cursor, spec: Cursor, embedded: Embedded): NodeDescription[] {
+  const written = writtenFilesOf(spec, embedded);
   const phases = phasesOf(spec);
   const version = declaredVersion(object.at('spec', 'version'));
   // No release of Cluster API that serves v1beta2 supports a kubeadm before 1.22.
   const isRecent = !version && /\/v1(?:beta[2-9])?$/.test(object.at('apiVersion').string ?? '');
-  const applies = ({ patchFolder }: Phase, { file }: Part): boolean =>
+  const applies = ({ patchFolder }: Phase, { file }: NodeFile): boolean =>
     patchFolder !== undefined && posix.join(patchFolder, posix.basename(file)) === file;
 
   return phases.flatMap((phase) => {
     const { registration } = phase;
     // A patch that no phase names is judged all the same: a ClusterClass may add the folder later.
-    const parts = machine.parts.filter(
-      (part) => part.role !== 'patch' || applies(phase, part) || !phases.some((other) => applies(other, part)),
+    const nodeFiles = written.nodeFiles.filter(
+      (nodeFile) =>
+        nodeFile.role !== 'patch' || applies(phase, nodeFile) || !phases.some((other) => applies(other, nodeFile)),
     );
     const ownConfig = lastValue(registration.flags, 'config') !== undefined;
-    return machinePlans({ ...machine, parts: [...parts, registration] }, spec.origin, embedded).map((plan): Plan => {
-      // Cluster API gives kubeadm no KubeletConfiguration, so joining nodes download kubeadm's defaults too.
-      const isHidden = machine.unseen.length > 0 || embedded.unchecked !== undefined;
-      const ownDriver = plan.fragment ? undefined : KUBELET_DRIVER;
-      const defaultDriver = isHidden ? undefined : ownConfig ? ownDriver : kubeadmDriver(isRecent);
-      return { ...plan, scope: registration.phase, version, defaultDriver, fleet: 'elsewhere' };
-    });
+    return describeWrittenNodes({ ...written, nodeFiles: [...nodeFiles, registration] }, spec.origin, embedded).map(
+      (description): NodeDescription => {
+        // Cluster API gives kubeadm no KubeletConfiguration, so joining nodes download kubeadm's defaults too.
+        const isHidden = written.unseen.length > 0 || embedded.unchecked !== undefined;
+        const ownDriver = description.fragment ? undefined : KUBELET_DRIVER;
+        const defaultDriver = isHidden ? undefined : ownConfig ? ownDriver : kubeadmDriver(isRecent);
+        return { ...description, scope: registration.phase, version, defaultDriver, runsOn: 'other-cluster' };
+      },
+    );
   });
 }
 
 /** `path` leads to the KubeadmConfigSpec. */
 export function clusterApi(...path: string[]): Carrier {
-  return {
-    plans: (object, embedded) => plansOf(object, object.at(...path), embedded),
-    redact(object, embedded) {
-      const spec = object.at(...path);
-      const phases = phasesOf(spec).map(({ configuration, registration, patchFolder }): [string, unknown] => [
-        `${registration.phase}Configuration`,
-        {
-          nodeRegistration: {
-            ...pick(configuration.at('nodeRegistration').value, ['criSocket']),
-            kubeletExtraArgs: registration.flags.map(({ name, value }) => ({ name, value })),
-          },
-          ...(patchFolder !== undefined && { patches: { directory: patchFolder } }),
-        },
-      ]);
-      const files = redactMachine(machineOf(spec, embedded), embedded);
-      const kept = withValue({}, path, { ...Object.fromEntries(phases), files });
-      return { spec: { ...asFields(kept.spec), ...pick(object.at('spec').value, ['version']) } };
-    },
-  };
+  return { descriptions: (object, embedded) => descriptionsOf(object, object.at(...path), embedded) };
 }

@@ -1,14 +1,14 @@
-import { OVER_LIMIT, type Embedded } from '../embedded.js';
+import type { Embedded } from '../embedded.js';
 import { isKubeletConfiguration } from '../formats/config.js';
 import type { Cursor } from '../origin.js';
-import { groupBy } from '../pairing.js';
-import { readConfigFile, type ConfigFile } from '../parts.js';
+import type { ConfigFile } from '../node-file.js';
+import { readConfigFile } from '../recognise-file.js';
 import type { Carrier } from './carrier.js';
 
 /** Every ConfigMap of a cluster comes through here, so values are parsed only after a substring test. */
 const MENTION = /kind["']?[ \t]*:[ \t]*["']?KubeletConfiguration/;
 
-function parts(object: Cursor, embedded: Embedded): ConfigFile[] {
+function nodeFiles(object: Cursor, embedded: Embedded): ConfigFile[] {
   // Until 1.24 the name ended in the release.
   const [name, minor = '24'] = /^kubelet-config(?:-1\.(\d+))?$/.exec(object.at('metadata', 'name').string ?? '') ?? [];
   const kubeadm = name === undefined ? undefined : { isRecent: Number(minor) >= 22 };
@@ -30,15 +30,4 @@ function parts(object: Cursor, embedded: Embedded): ConfigFile[] {
     });
 }
 
-export const configMap: Carrier = {
-  parts,
-  redact(object, embedded) {
-    const keyOf = (config?: ConfigFile): string => config?.stored?.key ?? '';
-    const data = groupBy(parts(object, embedded), keyOf).map((configs): [string, string] => [
-      keyOf(configs[0]),
-      configs.map(({ redacted }) => redacted()).join('\n'),
-    ]);
-    if (embedded.unchecked) data.push(['unchecked.yaml', OVER_LIMIT]);
-    return { data: Object.fromEntries(data) };
-  },
-};
+export const configMap: Carrier = { nodeFiles };

@@ -1,13 +1,13 @@
 /** nodeadm's NodeConfig, and the two carriers that hand their settings to it: Karpenter and eksctl. */
 import { at } from '../../../text/value.js';
-import { Embedded, OVER_LIMIT } from '../embedded.js';
-import { configLayer, redactConfig } from '../formats/config.js';
+import { Embedded } from '../embedded.js';
+import { configLayer } from '../formats/config.js';
 import { commandLineFlags, flagsLayer } from '../formats/flags.js';
 import { isMime, mimeParts } from '../formats/mime.js';
 import { defaultsLayer, type Defaults, type Layer } from '../layer.js';
 import { textAt, type Cursor, type Origin } from '../origin.js';
 import { groupBy } from '../pairing.js';
-import { declaredVersion, type Plan } from '../plan.js';
+import { declaredVersion, type NodeDescription } from '../node-description.js';
 import { readToml, type RuntimeFile } from '../runtimes.js';
 import type { Carrier } from './carrier.js';
 
@@ -27,7 +27,12 @@ function containerdOf(nodeConfig: Cursor, embedded: Embedded): RuntimeFile[] {
 }
 
 /** nodeadm merges NodeConfigs in order. `last` is laid over their configs, and under their flags. */
-function nodeadmPlan(origin: Origin, nodeConfigs: readonly Cursor[], embedded: Embedded, last: Layer = []): Plan {
+function describeNodeadm(
+  origin: Origin,
+  nodeConfigs: readonly Cursor[],
+  embedded: Embedded,
+  last: Layer = [],
+): NodeDescription {
   const kubelets = nodeConfigs.map((each) => each.at('spec', 'kubelet'));
   const runtimeFiles = nodeConfigs.flatMap((each) => containerdOf(each, embedded));
   return {
@@ -48,7 +53,7 @@ function nodeadmPlan(origin: Origin, nodeConfigs: readonly Cursor[], embedded: E
 export const nodeConfig: Carrier = {
   together: (documents) =>
     groupBy(documents, ({ file }) => file).flatMap((inFile) =>
-      inFile.slice(0, 1).map(({ origin }) => nodeadmPlan(origin, inFile, new Embedded())),
+      inFile.slice(0, 1).map(({ origin }) => describeNodeadm(origin, inFile, new Embedded())),
     ),
 };
 
@@ -68,25 +73,12 @@ function nodeConfigsIn({ string = '', origin }: Cursor, embedded: Embedded): Cur
 }
 
 export const ec2NodeClass: Carrier = {
-  plans(object, embedded) {
+  descriptions(object, embedded) {
     const nodeConfigs = nodeConfigsIn(object.at('spec', 'userData'), embedded);
     const kubelet = configLayer(object.at('spec', 'kubelet'));
     if (nodeConfigs.length === 0 && kubelet.length === 0) return [];
     // Karpenter appends its own NodeConfig to the user's.
-    return [nodeadmPlan(object.origin, nodeConfigs, embedded, kubelet)];
-  },
-  redact(object, embedded) {
-    const documents = nodeConfigsIn(object.at('spec', 'userData'), embedded).map((each) => {
-      const kubelet = each.at('spec', 'kubelet');
-      const flags = commandLineFlags(kubelet.at('flags')).map(({ name, value }) =>
-        JSON.stringify(`--${name}=${value}`),
-      );
-      const containerd = { config: containerdOf(each, embedded)[0]?.redacted() };
-      const spec = { kubelet: { config: redactConfig(kubelet.at('config').value), flags }, containerd };
-      return JSON.stringify({ apiVersion: 'node.eks.aws/v1alpha1', kind: 'NodeConfig', spec });
-    });
-    if (embedded.unchecked) documents.push(`# node.eks.aws\n${OVER_LIMIT}`);
-    return { spec: { kubelet: redactConfig(object.at('spec', 'kubelet').value), userData: documents.join('\n---\n') } };
+    return [describeNodeadm(object.origin, nodeConfigs, embedded, kubelet)];
   },
 };
 
@@ -98,7 +90,7 @@ function eksctlDefaults(amiFamily: string | undefined): Defaults {
 }
 
 export const eksctl: Carrier = {
-  plans(cluster) {
+  descriptions(cluster) {
     const common = { version: declaredVersion(cluster.at('metadata', 'version')), isPool: true };
     const groups = cluster.at('nodeGroups').items();
     if (groups.length === 0) return [{ ...common, origin: cluster.origin, layers: [] }];

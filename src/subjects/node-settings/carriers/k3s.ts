@@ -1,19 +1,9 @@
 /** `config.yaml` and `config.yaml.d/` of k3s and RKE2. */
 import type { Fields } from '../../../text/value.js';
-import { flag, type Flag } from '../formats/flags.js';
-import type { Origin } from '../origin.js';
+import { flag } from '../formats/flags.js';
+import type { K3sFile, KubeletCommand } from '../node-file.js';
 import { byName, groupBy } from '../pairing.js';
-import type { Launcher } from '../service.js';
 import type { Carrier } from './carrier.js';
-
-export interface K3sFile {
-  readonly role: 'k3s';
-  readonly file: string;
-  readonly origin: Origin;
-  readonly flags: readonly Flag[];
-  /** `kubelet-arg+` adds to the files before it, where `kubelet-arg` replaces them. */
-  readonly appends: boolean;
-}
 
 const KEYS = ['kubelet-arg', 'kubelet-arg+'];
 
@@ -22,7 +12,7 @@ export function isK3sConfig(value: Fields): boolean {
 }
 
 export const k3s: Carrier = {
-  parts: (document) =>
+  nodeFiles: (document) =>
     KEYS.filter((key) => document.at(key).value !== undefined).map((key) => {
       const args = document.at(key);
       const flags = args.oneOrMore().flatMap(({ string = '', origin }) => {
@@ -33,7 +23,7 @@ export const k3s: Carrier = {
     }),
 };
 
-export function k3sLaunchers(files: readonly K3sFile[]): Launcher[] {
+export function k3sCommands(files: readonly K3sFile[]): KubeletCommand[] {
   const mainOf = ({ file }: K3sFile): string => file.replace(/\.d\/[^/]+$/, '');
   return groupBy(files, mainOf).flatMap((group) => {
     const isMain = (each: K3sFile): boolean => each.file === mainOf(each);
@@ -45,6 +35,6 @@ export function k3sLaunchers(files: readonly K3sFile[]): Launcher[] {
       ),
     );
     const flags = live.flatMap((each) => each.flags);
-    return live.slice(0, 1).map(({ file, origin }) => ({ role: 'launcher', file, origin, flags, extent: 'k3s' }));
+    return live.slice(0, 1).map(({ file, origin }) => ({ role: 'command', file, origin, flags, extent: 'k3s' }));
   });
 }

@@ -4,7 +4,7 @@ import { configLayer, fieldLayer } from '../formats/config.js';
 import { flag, flagsLayer } from '../formats/flags.js';
 import type { Layer } from '../layer.js';
 import { textAt, type Cursor } from '../origin.js';
-import { declaredVersion, type Plan } from '../plan.js';
+import { declaredVersion, type NodeDescription } from '../node-description.js';
 import { readDocker, readToml, type RuntimeFile } from '../runtimes.js';
 import type { Carrier } from './carrier.js';
 
@@ -34,9 +34,13 @@ function runtimeFilesOf(cluster: Cursor): RuntimeFile[] | undefined {
   return files.length > 0 ? files : undefined;
 }
 
-function planOf(anchor: Cursor, cluster: Cursor | undefined, controlPlane: boolean): Plan {
-  const own = anchor === cluster ? [] : kubeletLayer(anchor.at('spec', 'kubelet'));
-  const common = { origin: anchor.origin, scope: controlPlane ? 'control plane' : '', isPool: anchor !== cluster };
+function descriptionOf(reportedOn: Cursor, cluster: Cursor | undefined, controlPlane: boolean): NodeDescription {
+  const own = reportedOn === cluster ? [] : kubeletLayer(reportedOn.at('spec', 'kubelet'));
+  const common = {
+    origin: reportedOn.origin,
+    scope: controlPlane ? 'control plane' : '',
+    isPool: reportedOn !== cluster,
+  };
   if (!cluster) return { ...common, layers: [own], fragment: true };
   return {
     ...common,
@@ -69,8 +73,11 @@ export const kops: Carrier = {
     const ungrouped = clusters.flatMap((cluster) =>
       (controlPlaneLayer(cluster).length > 0 ? [false, true] : [false])
         .filter((role) => !groups.some((each) => each.cluster === cluster && each.controlPlane === role))
-        .map((role) => planOf(cluster, cluster, role)),
+        .map((role) => descriptionOf(cluster, cluster, role)),
     );
-    return [...groups.map(({ group, cluster, controlPlane }) => planOf(group, cluster, controlPlane)), ...ungrouped];
+    return [
+      ...groups.map(({ group, cluster, controlPlane }) => descriptionOf(group, cluster, controlPlane)),
+      ...ungrouped,
+    ];
   },
 };

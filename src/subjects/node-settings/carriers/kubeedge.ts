@@ -1,6 +1,6 @@
 import { configLayer, fieldLayer } from '../formats/config.js';
 import type { Scalar } from '../layer.js';
-import { KUBELET_DRIVER } from '../plan.js';
+import { KUBELET_DRIVER } from '../node-description.js';
 import type { Carrier } from './carrier.js';
 
 /** Fields of `modules.edged` itself: all there is in v1alpha1, and the runtime in early v1alpha2. */
@@ -12,7 +12,7 @@ const OWN_FIELDS: readonly (readonly [string, Scalar])[] = [
 ];
 
 export const edgeCore: Carrier = {
-  plans(document) {
+  descriptions(document) {
     const edged = document.at('modules', 'edged');
     if (edged.at('enable').value === false) return [];
     const isLegacy = document.at('apiVersion').string?.endsWith('/v1alpha1');
@@ -22,6 +22,6 @@ export const edgeCore: Carrier = {
       configLayer(edged.at('tailoredKubeletConfig')),
     ];
     const defaultDriver = { ...KUBELET_DRIVER, by: 'KubeEdge' };
-    return [{ origin: edged.origin, layers, defaultDriver, fleet: 'edge', isPool: true }];
+    return [{ origin: edged.origin, layers, defaultDriver, runsOn: 'kubeedge', isPool: true }];
   },
 };

@@ -5,7 +5,7 @@ import { commandLineFlags, flag, flagsLayer } from '../formats/flags.js';
 import { defaultsLayer, isUnknown, put, scalarText, written, type Layer } from '../layer.js';
 import type { Cursor } from '../origin.js';
 import { byFolder, byName, groupBy } from '../pairing.js';
-import { declaredVersion, type DefaultDriver, type Plan } from '../plan.js';
+import { declaredVersion, type DefaultDriver, type NodeDescription } from '../node-description.js';
 import type { Carrier } from './carrier.js';
 
 const OWN_VARIABLE =
@@ -55,10 +55,10 @@ function reservationLayer(scope: 'kube' | 'system', defaultMemory: string, varia
 }
 
 /** `files` in Ansible's order of precedence, lowest first. */
-function plansOf(files: readonly Cursor[]): Plan[] {
-  const anchor = files.at(-1);
-  if (!anchor) return [];
-  const variable: Lookup = (name) => (files.findLast((file) => file.at(name).value != null) ?? anchor).at(name);
+function descriptionsOf(files: readonly Cursor[]): NodeDescription[] {
+  const reportedOn = files.at(-1);
+  if (!reportedOn) return [];
+  const variable: Lookup = (name) => (files.findLast((file) => file.at(name).value != null) ?? reportedOn).at(name);
   const { string: list = '""', origin } = variable('kubelet_enforce_node_allocatable');
   // Each entry is written out as an item of a YAML list, which trims it.
   const entries = list.split(',').map((entry) => entry.trim());
@@ -72,7 +72,7 @@ function plansOf(files: readonly Cursor[]): Plan[] {
     flagsLayer(commandLineFlags(variable('kubelet_custom_flags'))),
   ];
   const defaultDriver = defaultDriverOf(variable);
-  return [{ origin: anchor.origin, layers, defaultDriver, version: declaredVersion(variable('kube_version')) }];
+  return [{ origin: reportedOn.origin, layers, defaultDriver, version: declaredVersion(variable('kube_version')) }];
 }
 
 function hostsOf({ file }: Cursor): string {
@@ -83,21 +83,21 @@ function hostsOf({ file }: Cursor): string {
 /** The groups that every node is in, lowest first. */
 const EVERY_NODE = ['all', 'k8s_cluster'];
 
-function inventoryPlans(files: readonly Cursor[]): Plan[] {
+function describeInventory(files: readonly Cursor[]): NodeDescription[] {
   const common = EVERY_NODE.flatMap((group) => byName(files.filter((file) => hostsOf(file) === group)));
   const narrower = files.filter((file) => !EVERY_NODE.includes(hostsOf(file)));
   const names = new Set(narrower.map(hostsOf));
   const coversAll = names.has('kube_node') && (names.has('kube_control_plane') || names.has('kube_master'));
   return [
-    ...(coversAll ? [] : plansOf(common)),
-    ...groupBy(narrower, hostsOf).flatMap((own) => plansOf([...common, ...byName(own)])),
+    ...(coversAll ? [] : descriptionsOf(common)),
+    ...groupBy(narrower, hostsOf).flatMap((own) => descriptionsOf([...common, ...byName(own)])),
   ];
 }
 
 /** Outside an inventory nothing gives precedence, so files that set the same variable are alternatives. */
-function loosePlans(files: readonly Cursor[]): Plan[] {
+function describeLooseFiles(files: readonly Cursor[]): NodeDescription[] {
   const names = files.flatMap((file) => file.entries().map(([name]) => name));
-  return new Set(names).size === names.length ? plansOf(files) : files.flatMap((file) => plansOf([file]));
+  return new Set(names).size === names.length ? descriptionsOf(files) : files.flatMap((file) => descriptionsOf([file]));
 }
 
 export const kubespray: Carrier = {
@@ -105,8 +105,8 @@ export const kubespray: Carrier = {
     const inventoried = documents.filter(({ file }) => isInventoryFile(file));
     const loose = documents.filter(({ file }) => !isInventoryFile(file));
     return [
-      ...groupBy(inventoried, ({ file }) => file.replace(INVENTORY, '')).flatMap(inventoryPlans),
-      ...byFolder(loose).flatMap(loosePlans),
+      ...groupBy(inventoried, ({ file }) => file.replace(INVENTORY, '')).flatMap(describeInventory),
+      ...byFolder(loose).flatMap(describeLooseFiles),
     ];
   },
 };

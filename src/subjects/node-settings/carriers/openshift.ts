@@ -1,9 +1,8 @@
 /** The Machine Config Operator's objects. */
-import { pick } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
-import { configLayer, redactConfig } from '../formats/config.js';
+import { configLayer } from '../formats/config.js';
 import { defaultsLayer, type Defaults, type Layer } from '../layer.js';
-import { machinePlans, readMachine, redactMachine, type Machine, type MachineFile } from '../machine.js';
+import { describeWrittenNodes, readWrittenFiles, type WrittenFiles, type FileToWrite } from '../written-files.js';
 import type { Cursor } from '../origin.js';
 import type { Carrier } from './carrier.js';
 
@@ -23,22 +22,16 @@ function platformLayer(object: Cursor, config: Layer): Layer {
 const defaultDriver = { by: 'OpenShift', driver: 'systemd' };
 
 export const openShiftKubeletConfig: Carrier = {
-  plans(object) {
+  descriptions(object) {
     const config = configLayer(object.at('spec', 'kubeletConfig'));
     const isAutoSized = object.at('spec', 'autoSizingReserved').value === true;
     const sizing = defaultsLayer('OpenShift', object.origin, isAutoSized ? SIZED : {});
     const layers = [platformLayer(object, config), config, sizing];
     return [{ origin: object.origin, layers, defaultDriver, isPool: true }];
   },
-  redact: (object) => ({
-    spec: {
-      ...pick(object.at('spec').value, ['autoSizingReserved']),
-      kubeletConfig: redactConfig(object.at('spec', 'kubeletConfig').value),
-    },
-  }),
 };
 
-function storedFile(file: Cursor, embedded: Embedded): MachineFile {
+function storedFile(file: Cursor, embedded: Embedded): FileToWrite {
   return {
     path: file.at('path').string ?? '',
     open() {
@@ -54,7 +47,7 @@ function storedFile(file: Cursor, embedded: Embedded): MachineFile {
   };
 }
 
-function unitFiles(unit: Cursor, embedded: Embedded): MachineFile[] {
+function unitFiles(unit: Cursor, embedded: Embedded): FileToWrite[] {
   const name = unit.at('name').string ?? '';
   const dropIns = unit.at('dropins').items();
   return [unit, ...dropIns].flatMap((each) => {
@@ -64,31 +57,24 @@ function unitFiles(unit: Cursor, embedded: Embedded): MachineFile[] {
   });
 }
 
-function machineOf(object: Cursor, embedded: Embedded): Machine {
+function writtenFilesOf(object: Cursor, embedded: Embedded): WrittenFiles {
   const files = object.at('spec', 'config', 'storage', 'files').items();
   const units = object.at('spec', 'config', 'systemd', 'units').items();
-  return readMachine(
+  return readWrittenFiles(
     [...files.map((file) => storedFile(file, embedded)), ...units.flatMap((unit) => unitFiles(unit, embedded))],
     embedded,
   );
 }
 
 export const machineConfig: Carrier = {
-  plans(object, embedded) {
-    const machine = machineOf(object, embedded);
-    if (machine.parts.length === 0) return [];
-    return machinePlans(machine, object.origin, embedded).map((plan) => ({
-      ...plan,
-      layers: [platformLayer(object, plan.layers.flat()), ...plan.layers],
+  descriptions(object, embedded) {
+    const written = writtenFilesOf(object, embedded);
+    if (written.nodeFiles.length === 0) return [];
+    return describeWrittenNodes(written, object.origin, embedded).map((description) => ({
+      ...description,
+      layers: [platformLayer(object, description.layers.flat()), ...description.layers],
       defaultDriver,
       isPool: true,
     }));
-  },
-  redact(object, embedded) {
-    const files = redactMachine(machineOf(object, embedded), embedded).map(({ path, content }) => ({
-      path,
-      contents: content === undefined ? {} : { source: `data:;base64,${Buffer.from(content).toString('base64')}` },
-    }));
-    return { spec: { config: { storage: { files } } } };
   },
 };

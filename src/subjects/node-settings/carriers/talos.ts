@@ -5,7 +5,7 @@ import { flagsLayer, namedFlags } from '../formats/flags.js';
 import { defaultsLayer, merge } from '../layer.js';
 import type { Cursor } from '../origin.js';
 import { byFolder, pair, type Group } from '../pairing.js';
-import { declaredVersion, type Plan } from '../plan.js';
+import { declaredVersion, type NodeDescription } from '../node-description.js';
 import type { Carrier } from './carrier.js';
 
 const RESERVED_MEMORY = new Map([
@@ -24,7 +24,7 @@ function isWhole(document: Cursor): boolean {
   return (document.at('machine', 'type').string ?? document.at('version').string) !== undefined;
 }
 
-function plansOf(documents: Group<Cursor>): Plan[] {
+function descriptionsOf(documents: Group<Cursor>): NodeDescription[] {
   const [first] = documents;
   if (!first) return [];
   const kubelets = documents.map((each) => each.at('machine', 'kubelet'));
@@ -55,6 +55,8 @@ export const talos: Carrier = {
     const configs = documents.filter(isWhole).map((config) => [config]);
     const groups = pair(configs, byFolder(documents.filter((each) => !isWhole(each))));
     // Without a config to apply them to, the patches of one folder may be for different machines.
-    return groups.flatMap((group) => (group.some(isWhole) ? plansOf(group) : group.flatMap((one) => plansOf([one]))));
+    return groups.flatMap((group) =>
+      group.some(isWhole) ? descriptionsOf(group) : group.flatMap((one) => descriptionsOf([one])),
+    );
   },
 };

@@ -1,5 +1,5 @@
 /** The fields of a KubeletConfiguration, whole or as a patch. */
-import { asList, asString, at, isFields, pick } from '../../../text/value.js';
+import { asString, at, isFields } from '../../../text/value.js';
 import { COLLECTIONS, HIDDEN, isCollection, put, SCALARS, scalarText, written } from '../layer.js';
 import type { Change, CollectionName, Layer, Scalar } from '../layer.js';
 import type { Cursor } from '../origin.js';
@@ -70,17 +70,4 @@ export function jsonPatchLayer(patch: Cursor): Layer {
     // Entries are not tracked by position, so which of them remain is not known.
     return [empty, put(field, HIDDEN, { text: undefined, origin }), ...entryLayer(value)];
   });
-}
-
-/** A config or patch with nothing but the fields that are read here. */
-export function redactConfig(value: unknown): unknown {
-  if (Array.isArray(value)) {
-    return asList(value)
-      .filter((operation) => targetOf(operation).field)
-      .map((operation) => pick(operation, ['op', 'path', 'value']));
-  }
-  // Not `pick`: in a patch, null deletes.
-  return Object.fromEntries(
-    FIELDS.map((field) => [field, at(value, [field])] as const).filter(([, item]) => item !== undefined),
-  );
 }

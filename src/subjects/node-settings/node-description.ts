@@ -19,25 +19,30 @@ export interface DefaultDriver {
 
 export const KUBELET_DRIVER: DefaultDriver = { by: 'the kubelet', driver: 'cgroupfs' };
 
+/** The variables of the kubelet's environment that a policy reads. No other is kept, since they may hold secrets. */
+export const KEPT_VARIABLES = ['HTTP2_READ_IDLE_TIMEOUT_SECONDS', 'DISABLE_HTTP2'] as const;
+
+export type Environment = Partial<Record<(typeof KEPT_VARIABLES)[number], Setting>>;
+
 /** What a carrier says about one kind of node, before the merge. */
-export interface Plan {
-  /** In the source that the node is anchored at. */
+export interface NodeDescription {
+  /** In the source that the node's findings are reported on. */
   readonly origin: Origin;
   /** Tells apart the nodes of one source, in a way that survives edits. */
   readonly scope?: string;
-  /** Lowest first. */
+  /** In the order in which they apply: a later layer wins. */
   readonly layers: readonly Layer[];
   /** An unseen file might supply what the layers lack. */
   readonly fragment?: boolean;
   /** Left out when the default is not known. */
   readonly defaultDriver?: DefaultDriver;
   readonly version?: DeclaredVersion;
-  readonly environment?: ReadonlyMap<string, Setting>;
+  readonly environment?: Environment;
   /** The runtime's files, if the carrier holds them. Otherwise they are looked for in the set. */
   readonly runtimeFiles?: readonly RuntimeFile[];
-  /** Which Nodes tell its versions: the cluster's by default, its KubeEdge Nodes, or those of another cluster. */
-  readonly fleet?: 'edge' | 'elsewhere';
-  /** The carrier is for one pool of those Nodes, and which they are is not known. */
+  /** Which Nodes get these settings, and so tell their versions. When left out, the cluster's Nodes that run a kubelet. */
+  readonly runsOn?: 'kubeedge' | 'other-cluster';
+  /** The carrier is for one pool of those Nodes, and it is not known which Nodes are in that pool. */
   readonly isPool?: boolean;
 }
 

@@ -29,7 +29,7 @@ export function isKubeEdge(kubeletVersion: string): boolean {
 }
 
 /** A combination of versions that some Nodes run. */
-export interface Build {
+export interface NodeVersions {
   readonly version?: Version;
   /** `other` is one that is not modelled. */
   readonly runtime?: RuntimeName | 'other';
@@ -37,17 +37,17 @@ export interface Build {
   readonly runtimeVersion?: Version;
 }
 
-export function buildsOf(nodes: Iterable<NodeFacts>, edge: boolean): Build[] {
-  const builds = new Map<string, Build>();
+export function versionsOf(nodes: Iterable<NodeFacts>, edge: boolean): NodeVersions[] {
+  const versions = new Map<string, NodeVersions>();
   for (const { kubeletVersion, runtimeVersion } of nodes) {
     const key = `${kubeletVersion} ${runtimeVersion}`;
-    if (key === ' ' || builds.has(key) || isKubeEdge(kubeletVersion) !== edge) continue;
+    if (key === ' ' || versions.has(key) || isKubeEdge(kubeletVersion) !== edge) continue;
     const [name = '', release = ''] = runtimeVersion.split('://');
-    builds.set(key, {
+    versions.set(key, {
       version: parseVersion(kubeletVersion),
       runtime: name === '' ? undefined : (runtimeNamed(name) ?? 'other'),
       runtimeVersion: name === 'docker' ? undefined : parseVersion(release),
     });
   }
-  return [...builds.values()];
+  return [...versions.values()];
 }

@@ -1,0 +1,82 @@
+/** The kinds of file that together configure one node, as they are once read. */
+import type { Flag } from './formats/flags.js';
+import type { Unit } from './formats/systemd.js';
+import type { Layer } from './layer.js';
+import type { DeclaredVersion, Environment } from './node-description.js';
+import type { Origin, Text } from './origin.js';
+import type { RuntimeFile } from './runtimes.js';
+
+/** A KubeletConfiguration, or a patch of one. */
+export interface ConfigFile {
+  /** `ignored`: it lies among the drop-ins, but the kubelet reads only `*.conf` there. */
+  readonly role: 'config' | 'drop-in' | 'patch' | 'ignored';
+  readonly file: string;
+  readonly origin: Origin;
+  readonly layer: Layer;
+  /** Set when it is a value of a ConfigMap. */
+  readonly stored?: {
+    readonly key: string;
+    readonly isFragment: boolean;
+    /** Set in kubeadm's own ConfigMap, whose name tells whether kubeadm is 1.22 or later. */
+    readonly kubeadm?: { readonly isRecent: boolean };
+  };
+}
+
+/** One file of the kubelet's systemd service. */
+export interface ServiceFile extends Unit {
+  readonly role: 'unit' | 'unit-drop-in' | 'environment';
+  readonly file: string;
+  readonly text: Text;
+}
+
+/** The flags and variables that the kubelet is started with. */
+export interface KubeletCommand {
+  readonly role: 'command';
+  readonly file: string;
+  readonly origin: Origin;
+  readonly flags: readonly Flag[];
+  readonly environment?: Environment;
+  /** `whole`: these are all the flags. `k3s`: k3s adds flags and a config of its own, and reads no other config file. */
+  readonly extent: 'whole' | 'partial' | 'k3s';
+}
+
+export interface KubeadmDocument {
+  readonly file: string;
+  readonly origin: Origin;
+  /** Its API version came with kubeadm 1.22 or later. */
+  readonly isRecent: boolean;
+}
+
+/** The `nodeRegistration` of kubeadm's InitConfiguration or JoinConfiguration. */
+export interface Registration extends KubeadmDocument {
+  readonly role: 'registration';
+  readonly phase: 'init' | 'join';
+  readonly layer: Layer;
+  readonly flags: readonly Flag[];
+}
+
+/** kubeadm's ClusterConfiguration. */
+export interface KubeadmCluster extends KubeadmDocument {
+  readonly role: 'cluster';
+  readonly version?: DeclaredVersion;
+}
+
+/** The kubelet's arguments in a config file of k3s or RKE2. */
+export interface K3sFile {
+  readonly role: 'k3s';
+  readonly file: string;
+  readonly origin: Origin;
+  readonly flags: readonly Flag[];
+  /** `kubelet-arg+` adds to the files before it, where `kubelet-arg` replaces them. */
+  readonly appends: boolean;
+}
+
+export type NodeFile =
+  ConfigFile | ServiceFile | KubeletCommand | RuntimeFile | Registration | KubeadmCluster | K3sFile;
+
+export function withRole<R extends NodeFile['role']>(
+  files: readonly NodeFile[],
+  ...roles: R[]
+): (NodeFile & { role: R })[] {
+  return files.filter((file): file is NodeFile & { role: R } => (roles as string[]).includes(file.role));
+}

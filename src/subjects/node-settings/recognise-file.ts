@@ -1,0 +1,57 @@
+/** Tells by name and content which of a node's files a file is, whether it lies on disk or inside an object. */
+import { posix } from 'node:path';
+import { isFields } from '../../text/value.js';
+import type { Embedded } from './embedded.js';
+import { configLayer, isKubeletConfiguration, jsonPatchLayer } from './formats/config.js';
+import type { ConfigFile, NodeFile } from './node-file.js';
+import type { Cursor, Text } from './origin.js';
+import { readDocker, readToml } from './runtimes.js';
+import { readServiceFile } from './service.js';
+
+const CARRIER_FILE =
+  /\.(?:service|conf|toml|env)$|(?:^|\/)(?:kubelet|kubelet[-_.]config)$|(?:^|\/)(?:group|host)_vars\/(?:[^/]+\/)?[^/.]+$/i;
+
+/** Whether a file that is not named as YAML or JSON is worth reading. */
+export function isCarrierFileName(path: string): boolean {
+  return CARRIER_FILE.test(path);
+}
+
+function isPatchName(file: string): boolean {
+  return /(?:^|\/)kubeletconfiguration[^/]*$/.test(file);
+}
+
+function configRole(file: string): ConfigFile['role'] {
+  if (isPatchName(file)) return 'patch';
+  const folder = posix.dirname(file);
+  if (!/\.conf$/i.test(file)) return folder.endsWith('.conf.d') ? 'ignored' : 'config';
+  // OpenShift's main config is kubelet.conf.
+  return folder.endsWith('.d') || !/^(?:kubelet|config)/i.test(posix.basename(file)) ? 'drop-in' : 'config';
+}
+
+export function readConfigFile(file: string, document: Cursor): ConfigFile[] {
+  const { value } = document;
+  const hasKind = isKubeletConfiguration(value);
+  const isUntyped = Array.isArray(value) || (isFields(value) && value.kind === undefined);
+  if (!hasKind && !(isUntyped && isPatchName(file))) return [];
+  const layer = Array.isArray(value) ? jsonPatchLayer(document) : configLayer(document);
+  return [{ role: configRole(file), file, origin: document.origin, layer }];
+}
+
+export function readDocumentFile(file: string, document: Cursor): NodeFile[] {
+  const { value } = document;
+  const isDocker =
+    isFields(value) &&
+    value.kind === undefined &&
+    ('exec-opts' in value || /(?:^|\/)docker\/daemon\.json$/i.test(file));
+  return isDocker ? [readDocker(file, document.at('exec-opts'))] : readConfigFile(file, document);
+}
+
+export function readTextFile(file: string, text: Text, embedded: Embedded): NodeFile[] {
+  if (/KubeletConfiguration|"exec-opts"/.test(text.content) || isPatchName(file) || file.endsWith('/daemon.json')) {
+    const nodeFiles = embedded.documents(text).flatMap((document) => readDocumentFile(file, document));
+    if (nodeFiles.length > 0) return nodeFiles;
+  }
+  if (/\.(?:ya?ml|json)$/i.test(file)) return [];
+  const runtime = readToml(file, text, embedded);
+  return runtime.length > 0 ? runtime : readServiceFile(file, text, embedded);
+}
