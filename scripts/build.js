@@ -44,7 +44,7 @@ const results = await Promise.all([
     outfile: 'dist/kube-config.cjs',
     plugins: [withoutUnusedApis],
   }),
-  build({ ...common, entryPoints: ['src/index.ts'], outfile: 'dist/index.js', format: 'esm', packages: 'external' }),
+  build({ ...common, entryPoints: ['src/index.ts'], outfile: 'dist/index.js', format: 'esm', external }),
 ]);
 chmodSync('dist/cli.cjs', 0o755);
 

@@ -1,18 +1,14 @@
 import { readFileSync, statSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../text/words.js';
 import { FILE_LIMITS, normalizeText, parseDocuments, type Document } from '../text/yaml.js';
 
 /** Bad usage or unreadable input. The message is for the user, and the command exits 2. */
 export class InputError extends Error {}
 
-/** UTF-8, or the UTF-16 that PowerShell's `>` writes, with or without a byte-order mark. */
-export function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0 && second !== undefined);
-  if (!isLittleEndian && !isBigEndian) return normalizeText(bytes.toString());
-  const even = Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)));
-  return normalizeText((isBigEndian ? even.swap16() : even).toString('utf16le'));
+/** UTF-8, unless a byte-order mark says UTF-16. kubectl does the same: FileVisitor in cli-runtime's visitor.go. */
+export function decode(bytes: Uint8Array): string {
+  return normalizeText(legacyHookDecode(bytes, 'utf-8'));
 }
 
 const REASONS = new Map<unknown, string>([

@@ -67,8 +67,10 @@ export function readContents(file: string, text: string, named: boolean): Conten
   if (isKubeObject(first) && isSnapshotHeader(first)) return NOTHING;
 
   const documents = parsed.documents.flatMap((document) => flatten(document));
+  // The parser refuses NULs, which must not also hide that the file is a manifest.
   const isOurs =
-    parsed.errors.length > 0 && ((named && (DATA_FILE.test(file) || file === '-')) || LOOKS_LIKE_OURS.test(text));
+    parsed.errors.length > 0 &&
+    ((named && (DATA_FILE.test(file) || file === '-')) || LOOKS_LIKE_OURS.test(text.replaceAll('\0', '')));
   const errors = isOurs ? parsed.errors.map(({ line, message }) => ({ line, message })) : [];
   return { documents, errors: [...errors, ...refusals(documents, text)] };
 }

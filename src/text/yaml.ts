@@ -82,7 +82,8 @@ function describe(error: unknown, { text, line }: Chunk, limits: Limits): ParseE
     const overLimit = error.reason.includes('maxDepth');
     // These reasons end in the name of an alias or a tag, which is really the start of an unquoted value.
     const reason = error.reason.replace(/^(.*?(?:alias|tag))\b.*["<:].*/s, '$1');
-    const message = overLimit ? `nesting is deeper than ${limits.depth} levels` : reason;
+    const hint = reason.startsWith('null byte') ? '; if this is UTF-16 with no byte-order mark, save it as UTF-8' : '';
+    const message = overLimit ? `nesting is deeper than ${limits.depth} levels` : reason + hint;
     const offset = (error.mark as YAMLException['mark'] | undefined)?.line ?? 0;
     const lastLine = text.trimEnd().split('\n').length - 1;
     return { line: line + Math.min(offset, lastLine), message, overLimit, text };

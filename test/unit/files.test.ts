@@ -49,7 +49,6 @@ const SAVED = {
   bom: (text) => `\uFEFF${text}`,
   utf16le: (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
   utf16be: (text) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
-  utf16bare: (text) => Buffer.from(text, 'utf16le'),
   latin1: (text) => Buffer.from(`${text}# caf\u00e9\n`, 'latin1'),
   unterminated: (text) => text.trimEnd(),
   padded: (text) => `${text.replaceAll('\n', '  \n')}---\n# nothing\n---\n...\n`,
@@ -78,6 +77,13 @@ t.test('no way of saving a file changes its verdict or its line', async (t) => {
     });
     t.match(result, { code: 0, checked: 1 }, `settings, ${how}`);
   }
+});
+
+t.test('UTF-16 with no byte-order mark is an error, as it is for kubectl', async (t) => {
+  const bytes = () => Buffer.from(yaml(bad()), 'utf16le');
+  const { code, errors } = await check({ 'be.yaml': bytes().swap16(), 'le.yaml': bytes(), 'other.yaml': '\0\u0005' });
+  const named = errors.map(({ file, message }) => `${file} ${/UTF-16 with no byte-order mark/.test(message)}`);
+  t.same([code, named], [2, ['be.yaml true', 'le.yaml true']], 'each manifest is named with the cause');
 });
 
 t.test('Lists, JSON streams and standard input', async (t) => {
