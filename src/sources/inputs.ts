@@ -10,11 +10,11 @@ import { asFields, asList, at, withValue } from '../text/value.js';
 import { messageOf } from '../text/words.js';
 import type { Document } from '../text/yaml.js';
 import { readText, reasonOf } from '../io/read.js';
-import { isWorthReading, readContents, type Contents } from './file.js';
-import { isKustomization, Kustomizations } from './kustomizations.js';
+import { isWorthReading, readContents, type Contents } from './files/file.js';
+import { isKustomization, Kustomizations } from './kustomize/kustomizations.js';
 import type { Scoper } from '../kube/scope.js';
 import type { Rendered } from './render.js';
-import { walk } from './walk.js';
+import { walk } from './files/walk.js';
 
 export interface Input extends Entry {
   /** The line in the file, and that line's text. Rendered output has no line of its own, and gives 1. */

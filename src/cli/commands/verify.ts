@@ -3,7 +3,7 @@ import path from 'node:path';
 import { DEFAULT_CONFIG, loadConfig, type Config } from '../../settings/config.js';
 import { InputError, parseRequired, readRequired } from '../../io/read.js';
 import { readState } from '../../sources/state.js';
-import { walk } from '../../sources/walk.js';
+import { walk } from '../../sources/files/walk.js';
 import { formatPlace } from '../../text/source.js';
 import { unknownName } from '../../text/unknown-name.js';
 import { at, isFields } from '../../text/value.js';

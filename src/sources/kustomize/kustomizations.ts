@@ -1,7 +1,7 @@
 /** What kustomization files say about the files around them. */
 import path from 'node:path';
-import { MultiMap } from '../text/multi-map.js';
-import { asFields, asList, asString } from '../text/value.js';
+import { MultiMap } from '../../text/multi-map.js';
+import { asFields, asList, asString } from '../../text/value.js';
 
 export function isKustomization(file: string): boolean {
   return /(?:^|\/)(?:kustomization\.ya?ml|Kustomization)$/.test(file);

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Dirent } from 'node:fs';
 import path from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { decode, reasonOf } from '../io/read.js';
+import { decode, reasonOf } from '../../io/read.js';
 
 export interface FoundFile {
   /** As reached from the path that was named, with `/` between folders. */

@@ -1,10 +1,10 @@
 /** Slips for which kubectl refuses a manifest, and which would otherwise hide from us the very thing to be checked. */
-import { KNOWN_KINDS, type Kind } from '../kube/kinds.js';
-import { isKubeObject, kindIdOf } from '../kube/object.js';
-import { readWorkload } from '../kube/workloads/workload.js';
-import type { Path } from '../text/source.js';
-import { asList, asString, at, isFields } from '../text/value.js';
-import type { Document } from '../text/yaml.js';
+import { KNOWN_KINDS, type Kind } from '../../kube/kinds.js';
+import { isKubeObject, kindIdOf } from '../../kube/object.js';
+import { readWorkload } from '../../kube/workloads/workload.js';
+import type { Path } from '../../text/source.js';
+import { asList, asString, at, isFields } from '../../text/value.js';
+import type { Document } from '../../text/yaml.js';
 
 interface Slip {
   readonly path: Path;

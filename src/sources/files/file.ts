@@ -1,13 +1,13 @@
 /** Decides what one file is: manifests, kubelet settings, a template, something broken, or none of our business. */
-import { isKubeObject } from '../kube/object.js';
-import { isCarrier, isCarrierFileName } from '../subjects/node-settings/index.js';
-import { maskPlaceholders } from '../text/unknown.js';
-import { isFields } from '../text/value.js';
-import { parseDocuments, type Document, type ParseError } from '../text/yaml.js';
-import { isKustomization } from './kustomizations.js';
-import { flatten } from './objects.js';
+import { isKubeObject } from '../../kube/object.js';
+import { isCarrier, isCarrierFileName } from '../../subjects/node-settings/index.js';
+import { maskPlaceholders } from '../../text/unknown.js';
+import { isFields } from '../../text/value.js';
+import { parseDocuments, type Document, type ParseError } from '../../text/yaml.js';
+import { isKustomization } from '../kustomize/kustomizations.js';
+import { flatten } from '../objects.js';
 import { refusals } from './refusals.js';
-import { isSnapshotHeader } from './state.js';
+import { isSnapshotHeader } from '../state.js';
 
 export interface Contents {
   readonly documents: readonly Document[];
