@@ -1,0 +1,58 @@
+/** What users wrote or stored for release 0.1.0 still works. docs/development.md describes the fixtures. */
+import path from 'node:path';
+import { load } from 'js-yaml';
+import t from 'tap';
+import { syncSecret } from '../../src/webhook/certificates/secret.js';
+import { policies, report } from '../support/landfall.js';
+import { deployment, kubeletConfigMap, yaml } from '../support/manifests.js';
+import { mockApi } from '../support/mock-api.js';
+import { DAY } from '../support/pki.js';
+import { must, ROOT } from '../support/process.js';
+import { asReleased, caseChecksum, readReleased, RELEASED } from '../support/released.js';
+
+const recorded = JSON.parse(readReleased('probe/answers.json'));
+
+t.test('a program that uses all of the published types gets the same answers', async (t) => {
+  const answers = JSON.parse(await must(process.execPath, [path.join(RELEASED, 'probe/ask.js')]));
+  for (const [question, answer] of Object.entries(recorded)) {
+    t.strictSame(asReleased(answers[question], answer), answer, question);
+  }
+});
+
+t.test('the example of an own policy', async (t) => {
+  const result = await policies(['verify', 'cases'], { cwd: path.join(RELEASED, 'own-policy') });
+  t.match(result, { code: 0, stdout: '2 of 2 cases agree' }, 'its cases agree');
+});
+
+t.test('the settings file', async (t) => {
+  const mismatch = (namespace) =>
+    deployment('web', { namespace, hostNetwork: true, ports: [{ containerPort: 80, hostPort: 88 }] });
+  const input = yaml(mismatch('prod'), mismatch('dev-1'), kubeletConfigMap('1500Mi'));
+  const { findings } = await report(['test', '-', '--config', path.join(RELEASED, 'landfall.yaml')], { input });
+  const of = (id) => findings.filter(({ policy }) => policy === id);
+  const severities = of('host-network-port-mismatch').map(({ object, severity }) => `${object.namespace} ${severity}`);
+  t.same(severities.sort(), ['dev-1 warn', 'prod deny'], "a namespace's mode holds");
+  t.match(of('kubelet-reserved-sizing'), [{ message: /2Gi/ }], "a policy's option holds");
+});
+
+t.test('the case folders', async (t) => {
+  const policyIds = Object.keys(recorded.builtInPolicies);
+  const changed = Object.entries(JSON.parse(readReleased('cases.json')))
+    .map(([name, released]) => ({ name, released, now: caseChecksum(path.join(ROOT, 'test/cases', name), policyIds) }))
+    .filter(({ released, now }) => released !== now);
+  t.same(changed, [], 'test/cases still has them as they were; update cases.json only to correct a wrong verdict');
+});
+
+t.test('the certificate Secret', async (t) => {
+  const secret = load(readReleased('secret.yaml'));
+  const { client, calls } = await mockApi(t, ({ send }) => send(secret));
+  const wanted = { names: ['landfall.landfall.svc'], certLifetime: 90 * DAY, caLifetime: 3650 * DAY };
+  const context = { serving: undefined, published: '', isTrusted: () => true };
+  const files = await syncSecret(client, 'landfall', wanted, context);
+  for (const [name, text] of Object.entries(secret.data)) t.equal(files[name], atob(text), `${name} is used as it is`);
+  t.same(
+    calls.map(({ method }) => method),
+    ['GET'],
+    'nothing is written',
+  );
+});
