@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import imports from './scripts/import-rules.js';
 
 /** Imports run one way: a layer may import only from those listed before it. */
 const pure = ['text', 'kube', 'state', 'scheduling', 'subjects', 'engine', 'policies'];
@@ -12,22 +13,6 @@ const io = {
   message: 'Policies and the models under them do no I/O.',
 };
 
-const oneWay = layers.slice(0, -1).map((layer, index) => {
-  const upwards = {
-    regex: `^(\\.\\./)+(src/)?(${layers.slice(index + 1).join('|')})/`,
-    message: `Imports run one way: ${layers.toReversed().join(' > ')}.`,
-  };
-  const isPure = pure.includes(layer);
-  return {
-    files: [layer === 'policies' ? 'policies/**' : `src/${layer}/**`],
-    rules: {
-      'no-restricted-imports': ['error', { patterns: isPure ? [upwards, io] : [upwards] }],
-      'no-restricted-globals': ['error', ...(isPure ? ['process', 'console', 'fetch', 'setTimeout'] : [])],
-      'no-restricted-properties': ['error', ...(isPure ? [{ object: 'Date', property: 'now' }] : [])],
-    },
-  };
-});
-
 export default defineConfig(
   { ignores: ['dist', '.tap', '.landfall'] },
   js.configs.recommended,
@@ -36,7 +21,10 @@ export default defineConfig(
     files: ['src/**/*.ts', 'policies/**/*.ts'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { imports },
     rules: {
+      'imports/no-cycle': 'error',
+      'imports/layer-order': ['error', ...layers],
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': [
@@ -46,5 +34,12 @@ export default defineConfig(
     },
   },
   { files: ['test/**/*.ts'], extends: [tseslint.configs.recommended] },
-  oneWay,
+  {
+    files: pure.map((layer) => (layer === 'policies' ? 'policies/**' : `src/${layer}/**`)),
+    rules: {
+      'no-restricted-imports': ['error', { patterns: [io] }],
+      'no-restricted-globals': ['error', 'process', 'console', 'fetch', 'setTimeout'],
+      'no-restricted-properties': ['error', { object: 'Date', property: 'now' }],
+    },
+  },
 );
