@@ -23,6 +23,13 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     plugins: { imports },
     rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: '[object.object.name=process][object.property.name=stdout][property.name=write]',
+          message: 'Use print from src/io/print.ts, which notices a full disk.',
+        },
+      ],
       'imports/no-cycle': 'error',
       'imports/layer-order': ['error', ...layers],
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 /** Parses the command line. Each command is loaded only when it runs, so `test` never pays for the server. */
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { flushed, print } from '../io/print.js';
 import { InputError } from '../io/read.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { ListFlags } from './commands/list.js';
@@ -40,7 +41,7 @@ const program = new Command('policies')
   .description('Catches manifests that Kubernetes accepts and that then fail on the node.')
   .option('-V, --version', 'print the version')
   .on('option:version', () => {
-    process.stdout.write(`${version()}\n`);
+    print(`${version()}\n`);
     throw new CommanderError(0, 'version', '');
   })
   .exitOverride();
@@ -62,7 +63,9 @@ const withReport = (base: Command, formats: readonly string[]): Command =>
     .addOption(choice('--fail-on <severity>', 'the severity that makes the exit code 1', ['deny', 'warn']));
 
 async function exitWith(code: Promise<number>): Promise<void> {
-  process.exitCode = await code;
+  const verdict = await code;
+  // An uncaught error in a module has already set it.
+  process.exitCode ??= verdict;
 }
 
 withReport(withCluster(command('test', 'check files and folders as one set entering one cluster')), FILE_FORMATS)
@@ -147,12 +150,21 @@ command('explain', "print a policy's page")
   );
 
 // A reader such as `head` may stop early. The exit code still gives the verdict.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-});
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
-program.parseAsync().catch((error: unknown) => {
-  if (error instanceof InputError) tell(error.message);
-  else if (!(error instanceof CommanderError)) console.error(error);
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
-});
+async function main(): Promise<void> {
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof InputError) tell(error.message);
+    else if (!(error instanceof CommanderError)) console.error(error);
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+  }
+  // Node.js reports a promise that a module left rejected only at the end of the current turn.
+  await new Promise((resolve) => setImmediate(resolve));
+  await flushed();
+  // A timer or a socket that a module left open would keep the process alive.
+  process.exit();
+}
+
+void main();

@@ -16,6 +16,7 @@ const REASONS = new Map<unknown, string>([
   ['ENOTDIR', 'no such file or folder'],
   ['EACCES', 'permission denied'],
   ['EISDIR', 'it is a folder, not a file'],
+  ['ENOSPC', 'the disk is full'],
   ['ELOOP', 'it is a loop of symbolic links'],
 ]);
 

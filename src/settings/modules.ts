@@ -7,13 +7,15 @@ import { SUBJECT_NAMES } from '../engine/subjects.js';
 import { asFields, asList, asString } from '../text/value.js';
 import { messageOf } from '../text/words.js';
 import { InputError } from '../io/read.js';
+import { guarded, guardProcess } from './guard.js';
 
-let resolvesUs = false;
+/** A module may wait for something while it loads. One that waits for ever must not pass for a clean run. */
+const LOAD_LIMIT_MS = 30_000;
+
+let isPrepared = false;
 
 /** Lets a module import `landfall` wherever it lies, as in a repository with no `node_modules`, or a mounted volume. */
 function resolveOurName(): void {
-  if (resolvesUs) return;
-  resolvesUs = true;
   const url = pathToFileURL(nodeModule.createRequire(import.meta.url).resolve('landfall')).href;
   type Resolve = (
     specifier: string,
@@ -57,13 +59,25 @@ function problemWith(value: unknown): string | undefined {
   return readsSecrets ? `${String(id)} reads Secrets, which landfall never keeps` : undefined;
 }
 
+async function importModule(file: string): Promise<unknown> {
+  if (!existsSync(file)) throw new Error('no such file');
+  if (!isPrepared) {
+    isPrepared = true;
+    resolveOurName();
+    guardProcess();
+  }
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise((resolve, reject) => {
+    timer = setTimeout(reject, LOAD_LIMIT_MS, new Error(`it is still loading after ${LOAD_LIMIT_MS / 1000} s`));
+    import(pathToFileURL(file).href).then(resolve, reject);
+  }).finally(() => clearTimeout(timer));
+}
+
 /** The known policies, followed by those of the modules. */
 export async function loadModules(files: readonly string[], known: readonly Policy[]): Promise<Policy[]> {
   const policies = [...known];
   for (const file of files) {
-    if (!existsSync(file)) throw new InputError(`cannot load the module ${file}: no such file`);
-    resolveOurName();
-    const module: unknown = await import(pathToFileURL(file).href).catch((error: unknown) => {
+    const module = await importModule(file).catch((error: unknown) => {
       throw new InputError(`cannot load the module ${file}: ${messageOf(error)}`);
     });
     for (const value of [asFields(module).default].flat()) {
@@ -72,7 +86,7 @@ export async function loadModules(files: readonly string[], known: readonly Poli
         problemWith(value) ??
         (policies.some(({ id }) => id === policy.id) ? `the id ${policy.id} is taken` : undefined);
       if (problem !== undefined) throw new InputError(`cannot load the module ${file}: ${problem}`);
-      policies.push(policy);
+      policies.push(guarded(policy));
     }
   }
   return policies;

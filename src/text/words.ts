@@ -21,15 +21,34 @@ export function listFew(names: readonly string[]): string {
   return `${first ?? ''}, ${second ?? ''} and ${names.length - 2} more`;
 }
 
-const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
+/** Characters that can break a line, steer a terminal, reverse the text around them or make XML invalid. */
+const CONTROL = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\ufffe\uffff]/u;
+/**
+ * One character of what a CI runner would obey. GitHub's takes `##[` anywhere in a line and `::` at its start
+ * (ActionCommand.cs in actions/runner). That of Azure Pipelines takes `##vso[` anywhere (Command.cs in its agent).
+ */
+const COMMAND = /#(?<=##)(?=[a-z]*\[)|:(?=:)(?<=^\s*:)/u;
+const UNPRINTABLE = new RegExp(`${CONTROL.source}|${COMMAND.source}`, 'gu');
 
-/** Spells out control characters, so that users' text cannot break a line, steer a terminal or void a warning. */
+function escaped(char: string): string {
+  if (char === '\n') return '\\n';
+  if (char === '\t') return '\\t';
+  return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Users' text as one line that is only ever shown. The API server also drops a warning with a control character. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (char) => {
-    if (char === '\n') return '\\n';
-    if (char === '\t') return '\\t';
-    return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  });
+  return text.replace(UNPRINTABLE, escaped);
+}
+
+/** Like `printable`, for text that may have several lines and be indented with tabs. */
+export function printableLines(text: string): string {
+  return text.replaceAll('\t', '    ').split('\n').map(printable).join('\n');
+}
+
+/** For the output of `JSON.stringify`. The escapes are JSON's own, so a parser reads the same values as before. */
+export function printableJson(json: string): string {
+  return json.replace(UNPRINTABLE, (char) => (char === '\n' ? char : escaped(char)));
 }
 
 export function truncate(text: string, length: number): string {

@@ -1,7 +1,7 @@
 /** YAML and JSON, read as kubectl reads them. */
 import { dump, load, YAMLException, type LoadOptions } from 'js-yaml';
 import type { Path } from './source.js';
-import { messageOf } from './words.js';
+import { messageOf, printableJson, printableLines } from './words.js';
 import { LimitError, resolveAliases, type Expansion } from './yaml-aliases.js';
 import { locator, type Position } from './yaml-positions.js';
 import { KUBECTL_SCHEMA, WRITING_SCHEMA } from './yaml-schema.js';
@@ -63,11 +63,18 @@ export function parseDocuments(input: string, limits: Limits = FILE_LIMITS): Par
   return { documents, errors };
 }
 
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (levels === 0) return true;
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}
+
 function parseChunk(text: string, limits: Limits): unknown {
-  // JSON.parse has no nesting limit, so only files get its speed.
-  if (limits === FILE_LIMITS && /^\s*\{\s*"/.test(text)) {
+  // JSON.parse is much faster, but has no nesting limit. What is too deep goes on to the parser that names the line.
+  if (/^\s*\{\s*"/.test(text)) {
     try {
-      return JSON.parse(text);
+      const value: unknown = JSON.parse(text);
+      if (!isDeeperThan(limits.depth, value)) return value;
     } catch {
       // Not JSON after all, but it may still be YAML in flow style.
     }
@@ -94,5 +101,12 @@ function describe(error: unknown, { text, line }: Chunk, limits: Limits): ParseE
 /** A stream of documents that kubectl reads back as they were. Below `flowLevel`, collections go on one line. */
 export function toYaml(documents: readonly unknown[], flowLevel = -1): string {
   const options = { schema: WRITING_SCHEMA, flowLevel, lineWidth: -1, noRefs: true, skipInvalid: true };
-  return documents.map((document) => dump(document, options)).join('---\n');
+  const write = (document: unknown): string => {
+    const text = dump(document, options);
+    if (printableLines(text) === text) return text;
+    // js-yaml cannot be told to escape a character, and JSON is YAML too. Without the comment, kubectl would take a
+    // stream that starts with this document for JSON throughout.
+    return `# This document is JSON so that some characters can be escaped.\n${printableJson(JSON.stringify(document))}\n`;
+  };
+  return documents.map(write).join('---\n');
 }

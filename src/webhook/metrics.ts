@@ -4,6 +4,7 @@ import type { Verdict } from '../engine/evaluate.js';
 import type { Policy } from '../engine/policy.js';
 import { resourceNameOf } from '../kube/kinds.js';
 import type { Reflector } from '../live/reflector.js';
+import { droppedLogLines } from './log.js';
 
 export interface Observed {
   readonly policies: readonly Policy[];
@@ -65,6 +66,15 @@ export class Metrics {
         date ? [[role, date.getTime() / 1000] as [string, number]] : [],
       ),
     );
+    new Counter({
+      name: 'landfall_log_lines_dropped_total',
+      help: 'Log lines that were lost because standard output was blocked, full or closed.',
+      registers,
+      collect() {
+        this.reset();
+        this.inc(droppedLogLines());
+      },
+    });
     collectDefaultMetrics({ register: this.registry });
 
     // A series that starts at 0 lets `increase()` see its first event.

@@ -1,3 +1,5 @@
+import { printableLines } from '../../text/words.js';
+import { print } from '../../io/print.js';
 import { builtInPolicies } from '../../../policies/index.js';
 import { loadConfig } from '../../settings/config.js';
 import { InputError } from '../../io/read.js';
@@ -10,6 +12,6 @@ export async function explain(id: string, flags: { readonly config?: string }): 
   const ids = available.map((each) => each.id);
   if (!policy) throw new InputError(unknownName('policy', id, ids));
   const page = builtInPolicies.includes(policy) ? readPackaged(`policies/${id}/README.md`) : policy.page;
-  process.stdout.write(`${(page ?? `# ${id}\n\n${policy.summary}`).trimEnd()}\n`);
+  print(`${printableLines(page ?? `# ${id}\n\n${policy.summary}`).trimEnd()}\n`);
   return 0;
 }

@@ -1,6 +1,7 @@
+import { print } from '../../io/print.js';
 import { modeOf } from '../../engine/settings.js';
 import { loadConfig } from '../../settings/config.js';
-import { printable } from '../../text/words.js';
+import { printable, printableJson } from '../../text/words.js';
 
 export interface ListFlags {
   readonly config?: string;
@@ -12,6 +13,6 @@ export async function list(flags: ListFlags): Promise<number> {
   const rows = available.map(({ id, summary }) => ({ id, mode: modeOf(settings, id), summary }));
   const width = Math.max(...rows.map(({ id }) => id.length));
   const lines = rows.map(({ id, mode, summary }) => `${id.padEnd(width)}  ${mode.padEnd(7)}  ${printable(summary)}`);
-  process.stdout.write(`${flags.output === 'json' ? JSON.stringify(rows, null, 2) : lines.join('\n')}\n`);
+  print(`${flags.output === 'json' ? printableJson(JSON.stringify(rows, null, 2)) : lines.join('\n')}\n`);
   return 0;
 }

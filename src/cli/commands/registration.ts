@@ -1,3 +1,4 @@
+import { print } from '../../io/print.js';
 import { loadConfig } from '../../settings/config.js';
 import { InputError, readRequired } from '../../io/read.js';
 import { certificatesIn } from '../../webhook/certificates/pem.js';
@@ -25,6 +26,6 @@ export async function registration({ config, url, caFile, ...options }: Registra
   if (bundle === '') throw new InputError(`${caFile} holds no PEM certificate`);
   const { policies } = await loadConfig(config);
   const clientConfig = { url, caBundle: Buffer.from(bundle).toString('base64') };
-  process.stdout.write(toYaml([registrationFor(policies, clientConfig, options)]));
+  print(toYaml([registrationFor(policies, clientConfig, options)]));
   return 0;
 }

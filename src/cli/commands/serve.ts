@@ -1,9 +1,11 @@
 import { once } from 'node:events';
-import { pino } from 'pino';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { loadConfig } from '../../settings/config.js';
+import { flushed } from '../../io/print.js';
 import { InputError } from '../../io/read.js';
 import { isInPod } from '../../live/pod.js';
 import { keepHeapSmall } from '../../webhook/garbage.js';
+import { createLog } from '../../webhook/log.js';
 import { startWebhook, type WebhookOptions } from '../../webhook/webhook.js';
 import { sampleRequest } from '../sample-request.js';
 
@@ -14,7 +16,11 @@ export interface ServeFlags extends Omit<WebhookOptions, 'host' | 'shutdownDelay
   readonly logLevel: string;
 }
 
-export async function serve(flags: ServeFlags): Promise<number> {
+/** How long the last log lines may take to leave, since their reader may have stalled for good. */
+const FLUSH_MS = 1_000;
+
+/** Serves until SIGTERM or SIGINT, and then ends the process. */
+export async function serve(flags: ServeFlags): Promise<never> {
   const inPod = isInPod();
   const usesCluster = flags.kubeconfig !== undefined || (inPod && flags.state === undefined);
   if (flags.certSecret !== undefined && !(usesCluster && flags.service && flags.registration)) {
@@ -22,7 +28,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
   }
   keepHeapSmall();
   const config = await loadConfig(flags.config);
-  const log = pino({ level: flags.logLevel, base: undefined, formatters: { level: (level) => ({ level }) } });
+  const log = createLog(flags.logLevel);
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const host = flags.host ?? (inPod ? '::' : '127.0.0.1');
   const shutdownDelay = flags.shutdownDelay ?? (inPod ? 10_000 : 0);
@@ -31,5 +37,6 @@ export async function serve(flags: ServeFlags): Promise<number> {
   if (!usesCluster && flags.state === undefined) process.stderr.write(sampleRequest(webhook.url, flags.certDir));
   await stopped;
   await webhook.stop();
-  return 0;
+  await Promise.race([flushed(), sleep(FLUSH_MS)]);
+  process.exit(0);
 }

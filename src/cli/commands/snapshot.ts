@@ -1,3 +1,4 @@
+import { print } from '../../io/print.js';
 import { loadConfig } from '../../settings/config.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { toYaml } from '../../text/yaml.js';
@@ -11,6 +12,6 @@ export interface SnapshotFlags extends ClusterFlags {
 export async function snapshot(flags: SnapshotFlags): Promise<number> {
   const read = await readCluster(flags, await loadConfig(flags.config));
   const [header, ...objects] = read.snapshot;
-  process.stdout.write(toYaml([{ ...header, namespace: flags.namespace ?? read.namespace }, ...objects]));
+  print(toYaml([{ ...header, namespace: flags.namespace ?? read.namespace }, ...objects]));
   return 0;
 }

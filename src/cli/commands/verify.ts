@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { print } from '../../io/print.js';
 import { DEFAULT_CONFIG, loadConfig, type Config } from '../../settings/config.js';
 import { InputError, parseRequired, readRequired } from '../../io/read.js';
 import { readState } from '../../sources/state.js';
@@ -59,8 +60,8 @@ export async function verify(root: string, flags: { readonly config?: string }):
     });
     if (lines.length === 0) continue;
     wrong++;
-    process.stdout.write(`${[folder, ...lines].map(printable).join('\n  ')}\n`);
+    print(`${[folder, ...lines].map(printable).join('\n  ')}\n`);
   }
-  process.stdout.write(`${folders.length - wrong} of ${folders.length} cases agree\n`);
+  print(`${folders.length - wrong} of ${folders.length} cases agree\n`);
   return broken > 0 ? 2 : wrong > 0 ? 1 : 0;
 }

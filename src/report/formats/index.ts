@@ -1,3 +1,4 @@
+import { print } from '../../io/print.js';
 import type { Severity } from '../../engine/policy.js';
 import type { Format } from '../formats.js';
 import { exitCodeOf, type Report } from '../report.js';
@@ -24,6 +25,6 @@ const WRITERS: Record<Format, (report: Report, failOn: Severity) => string> = {
 
 /** Returns the exit code. */
 export function printReport(report: Report, { output, failOn }: ReportFlags): number {
-  process.stdout.write(WRITERS[output](report, failOn));
+  print(WRITERS[output](report, failOn));
   return exitCodeOf(report, failOn);
 }

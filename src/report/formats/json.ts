@@ -1,3 +1,4 @@
+import { printableJson } from '../../text/words.js';
 import type { Report } from '../report.js';
 
 export function json({ checked, items, skipped, errors, audited, exempted, expiredExemptions }: Report): string {
@@ -11,5 +12,5 @@ export function json({ checked, items, skipped, errors, audited, exempted, expir
     exempted,
     expiredExemptions,
   };
-  return `${JSON.stringify(body, null, 2)}\n`;
+  return `${printableJson(JSON.stringify(body, null, 2))}\n`;
 }

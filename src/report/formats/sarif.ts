@@ -3,7 +3,7 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describeExemption } from '../../engine/settings.js';
 import { formatRef } from '../../kube/object.js';
-import { printable } from '../../text/words.js';
+import { printable, printableJson } from '../../text/words.js';
 import { version } from '../../io/package.js';
 import { sentenceOf, type Report } from '../report.js';
 
@@ -64,5 +64,6 @@ export function sarif({ policies, items, errors, skipped, expiredExemptions, che
     results,
     properties: { checked, exempted },
   };
-  return `${JSON.stringify({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] }, null, 2)}\n`;
+  const log = { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] };
+  return `${printableJson(JSON.stringify(log, null, 2))}\n`;
 }
