@@ -6,9 +6,9 @@ import { discard } from './garbage.js';
 const MIB = 2 ** 20;
 /** An update of a 1 MiB ConfigMap can be an 18 MB review. */
 export const BODY_LIMIT = 32 * MIB;
-/** Bodies up to this size are never refused for the sake of others. Nearly every review is one. */
+/** Nearly every review is smaller than this. Such a body is accepted however many others are in flight. */
 const ORDINARY = 64 * 1024;
-/** Larger ones share the budget of their class, so that a few huge bodies cannot shut out those of a megabyte. */
+/** Larger bodies fall into two size classes, each with its own budget, so that huge ones cannot shut out the rest. */
 const CLASSES = [MIB, BODY_LIMIT];
 const CLASS_BUDGET = BODY_LIMIT;
 /** Each value costs far more in memory than in JSON. Two objects of the size that etcd stores have fewer. */
@@ -34,7 +34,7 @@ export function acceptJson(app: FastifyInstance): void {
   const classOf = (size: number): (typeof classes)[number] | undefined =>
     size > ORDINARY ? classes.find(({ largest }) => size <= largest) : undefined;
 
-  /** Holds room until the answer is sent, or gives the refusal. */
+  /** Charges the body to its budget until the answer is sent. Returns the error to answer with if it does not fit. */
   function reserve(size: number, reply: FastifyReply): Error | null {
     const budget = classOf(size);
     if (!budget) return null;
@@ -50,7 +50,7 @@ export function acceptJson(app: FastifyInstance): void {
     return null;
   }
 
-  /** A body of unknown length counts as the largest of each class that it grows into. */
+  /** For a body with no Content-Length. Each time it grows into a size class, it is charged that class's largest size. */
   function metered(reply: FastifyReply): Transform {
     let size = 0;
     return new Transform({

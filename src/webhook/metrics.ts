@@ -51,7 +51,7 @@ export class Metrics {
     });
     gauge(
       'state_age_seconds',
-      'Time since the API server last vouched for a kind.',
+      'Time since the API server last confirmed that a kind is up to date.',
       'resource',
       byResource(({ heardAt }) => (Date.now() - heardAt) / 1000),
     );

@@ -9,18 +9,18 @@ import { memoryLog, mockApi } from '../support/mock-api.js';
 import { DAY, newCa, tlsFiles } from '../support/pki.js';
 import { scratch, until } from '../support/process.js';
 
-const PLAN = { names: ['landfall.landfall.svc'], certLifetime: 90 * DAY, caLifetime: 900 * DAY };
+const SPEC = { names: ['landfall.landfall.svc'], certLifetime: 90 * DAY, caLifetime: 900 * DAY };
 const trusts = (bundle, cert) =>
   certificatesIn(bundle).some(({ publicKey }) => certificatesIn(cert)[0].verify(publicKey));
 
 t.test('a leaf is renewed with a third of its life left, or when it does not fit', async (t) => {
   const now = Date.now();
-  const first = await renew({}, PLAN, now, false);
-  t.equal(await renew(first, PLAN, now + 59 * DAY, true), undefined);
+  const first = await renew({}, SPEC, now, false);
+  t.equal(await renew(first, SPEC, now + 59 * DAY, true), undefined);
   for (const renewed of [
-    await renew(first, PLAN, now + 61 * DAY, true),
-    await renew(first, { ...PLAN, names: ['other.landfall.svc'] }, now, true),
-    await renew({ ...first, 'tls.key': first['ca.key'] }, PLAN, now, true),
+    await renew(first, SPEC, now + 61 * DAY, true),
+    await renew(first, { ...SPEC, names: ['other.landfall.svc'] }, now, true),
+    await renew({ ...first, 'tls.key': first['ca.key'] }, SPEC, now, true),
   ]) {
     t.not(renewed['tls.crt'], first['tls.crt']);
     t.equal(renewed['ca.crt'], first['ca.crt']);
@@ -30,26 +30,26 @@ t.test('a leaf is renewed with a third of its life left, or when it does not fit
 
 t.test('a new CA signs only once it is published, and the old one stays until it expires', async (t) => {
   const day = (count) => Date.now() + count * DAY;
-  const plan = { ...PLAN, certLifetime: 2000 * DAY };
-  const first = await renew({}, plan, day(0), false);
-  const announced = await renew(first, plan, day(601), true);
+  const spec = { ...SPEC, certLifetime: 2000 * DAY };
+  const first = await renew({}, spec, day(0), false);
+  const announced = await renew(first, spec, day(601), true);
   t.same([certificatesIn(announced['ca.crt']).length, announced['tls.crt']], [2, first['tls.crt']]);
-  t.equal(await renew(announced, plan, day(602), false), undefined);
-  const switched = await renew(announced, plan, day(602), true);
+  t.equal(await renew(announced, spec, day(602), false), undefined);
+  const switched = await renew(announced, spec, day(602), true);
   t.notOk(trusts(first['ca.crt'], switched['tls.crt']));
   t.equal(switched['ca.crt'], announced['ca.crt']);
-  const pruned = await renew(switched, plan, day(901), true);
+  const pruned = await renew(switched, spec, day(901), true);
   t.equal(certificatesIn(pruned['ca.crt']).length, 1);
   t.ok(trusts(pruned['ca.crt'], switched['tls.crt']));
 });
 
 t.test("an empty folder gets private keys, and somebody else's files are left alone", async (t) => {
   const empty = scratch();
-  await syncFolder(empty, PLAN);
+  await syncFolder(empty, SPEC);
   for (const key of ['tls.key', 'ca.key']) t.equal(statSync(path.join(empty, key)).mode & 0o777, 0o600);
   const files = await tlsFiles(await newCa());
   const theirs = scratch(files);
-  t.same(await syncFolder(theirs, PLAN), files);
+  t.same(await syncFolder(theirs, SPEC), files);
   t.equal(readFileSync(path.join(theirs, 'tls.crt'), 'utf8'), files['tls.crt']);
 });
 

@@ -3,19 +3,19 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { certificatesIn } from './pem.js';
-import { FILES, renew, type Material, type Plan } from './renewal.js';
+import { FILES, renew, type CertificateFiles, type CertificateSpec } from './renewal.js';
 
-async function read(folder: string): Promise<Material> {
+async function read(folder: string): Promise<CertificateFiles> {
   const present = FILES.filter((name) => existsSync(path.join(folder, name)));
   return Object.fromEntries(
     await Promise.all(present.map(async (name) => [name, await readFile(path.join(folder, name), 'utf8')] as const)),
   );
 }
 
-async function write(folder: string, material: Material): Promise<void> {
+async function write(folder: string, files: CertificateFiles): Promise<void> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   for (const name of FILES.toReversed()) {
-    const [file, text] = [path.join(folder, name), material[name]];
+    const [file, text] = [path.join(folder, name), files[name]];
     if (text === undefined) await rm(file, { force: true });
     else {
       await writeFile(`${file}.new`, text, { mode: name.endsWith('.key') ? 0o600 : 0o644 });
@@ -25,18 +25,18 @@ async function write(folder: string, material: Material): Promise<void> {
 }
 
 /** We never write over a file that we did not make. */
-function isOurs(material: Material): boolean {
-  const [leaf] = certificatesIn(material['tls.crt']);
+function isOurs(files: CertificateFiles): boolean {
+  const [leaf] = certificatesIn(files['tls.crt']);
   return (
-    Object.keys(material).length === 0 ||
-    (material['ca.key'] !== undefined && leaf?.issuer.startsWith('CN=landfall-ca-') === true)
+    Object.keys(files).length === 0 ||
+    (files['ca.key'] !== undefined && leaf?.issuer.startsWith('CN=landfall-ca-') === true)
   );
 }
 
-export async function syncFolder(folder: string, plan: Plan): Promise<Material> {
-  const material = await read(folder);
-  // Nobody publishes a folder's bundle for us, so a new CA takes over only when the old one has expired.
-  const renewed = isOurs(material) ? await renew(material, plan, Date.now(), false) : undefined;
+export async function syncFolder(folder: string, spec: CertificateSpec): Promise<CertificateFiles> {
+  const files = await read(folder);
+  // Callers may never learn of a new CA in a folder, so it takes over only when the old one has expired.
+  const renewed = isOurs(files) ? await renew(files, spec, Date.now(), false) : undefined;
   if (renewed) await write(folder, renewed);
-  return renewed ?? material;
+  return renewed ?? files;
 }

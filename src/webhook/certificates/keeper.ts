@@ -1,13 +1,13 @@
-/** Keeps the server's certificate, and the registration's trust in it, right without a restart. */
+/** Every few seconds, reloads or renews the server's certificate and puts its CA in the registration's `caBundle`. */
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import type { Logger } from 'pino';
 import { InputError, readRequired } from '../../io/read.js';
 import type { ApiClient } from '../../live/client.js';
 import { messageOf } from '../../text/words.js';
-import { readPublished, type Published } from './ca-bundle.js';
+import { readPublished, withEarlierCas, type Published } from './ca-bundle.js';
 import { syncFolder } from './folder.js';
 import { certificatesIn, expiryOf, isKeyOf } from './pem.js';
-import type { Material, Plan } from './renewal.js';
+import type { CertificateFiles, CertificateSpec } from './renewal.js';
 import { isConflict, syncSecret } from './secret.js';
 
 export interface CertificateOptions {
@@ -23,7 +23,7 @@ export interface CertificateOptions {
 
 const MAX_INTERVAL_MS = 5_000;
 const RETRY_MS = 500;
-/** A bundle counts as trusted once it has stood in the registration for this many rounds. */
+/** API servers see a new bundle after a delay. They are taken to trust one that is unchanged for this many rounds. */
 const SETTLING_ROUNDS = 3;
 
 export class CertificateKeeper {
@@ -32,9 +32,10 @@ export class CertificateKeeper {
   readonly #log: Logger;
   readonly #install: (context: SecureContextOptions) => void;
   readonly #intervalMs: number;
-  #serving: { readonly material: Material; readonly id: string } | undefined;
+  #serving: { readonly files: CertificateFiles; readonly id: string } | undefined;
   #clientCa: string | undefined;
-  #standing = { bundle: '', rounds: 0 };
+  /** The registration's bundle, and for how many rounds in a row it has needed no update. */
+  #unchangedBundle = { bundle: '', rounds: 0 };
   #problem: string | undefined;
   #timer: NodeJS.Timeout | undefined;
   #stopped = false;
@@ -57,18 +58,18 @@ export class CertificateKeeper {
   }
 
   get expiries(): { serving: Date | undefined; ca: Date | undefined } {
-    const [leaf] = certificatesIn(this.#serving?.material['tls.crt']);
-    const ca = certificatesIn(this.#serving?.material['ca.crt']).find(({ publicKey }) => leaf?.verify(publicKey));
+    const [leaf] = certificatesIn(this.#serving?.files['tls.crt']);
+    const ca = certificatesIn(this.#serving?.files['ca.crt']).find(({ publicKey }) => leaf?.verify(publicKey));
     return { serving: leaf && expiryOf(leaf), ca: ca && expiryOf(ca) };
   }
 
-  /** Files must be right from the start. A Secret is waited for, since the API server may be away. */
+  /** A broken folder stops the start. A Secret that cannot be read is tried again, as the API server may be down. */
   async start(): Promise<void> {
     await this.#readClientCa();
     if (this.#options.certSecret === undefined) {
       const { certDir } = this.#options;
       await this.#fromFolder()
-        .then((material) => this.#serve(material))
+        .then((files) => this.#serve(files))
         .catch((error: unknown) => {
           throw new InputError(`cannot use the certificates in ${certDir}: ${messageOf(error)}`);
         });
@@ -81,7 +82,7 @@ export class CertificateKeeper {
     clearTimeout(this.#timer);
   }
 
-  #plan(): Plan {
+  #spec(): CertificateSpec {
     const { host, service, certSecret, certLifetime, caLifetime } = this.#options;
     const inCluster = service === undefined || !this.#client ? [] : [`${service}.${this.#client.namespace}.svc`];
     // Replicas must agree on the names, or each would replace the other's leaf.
@@ -109,8 +110,8 @@ export class CertificateKeeper {
   }
 
   /**
-   * The registration is read first, so the material that is then published is never older than what it holds. Trouble
-   * with one source is thrown only at the end, so that it does not stop the upkeep of the others.
+   * The registration is read before the files, so a bundle is never replaced by one from older files. Errors are
+   * gathered and thrown at the end, so that one unreadable source does not stop the upkeep of the others.
    */
   async #sync(): Promise<void> {
     const { certSecret, registration } = this.#options;
@@ -129,50 +130,51 @@ export class CertificateKeeper {
         : undefined;
     await this.#readClientCa().catch(note(''));
     // While the Secret cannot be read, another replica may have newer CAs than ours, so nothing is published.
-    const material =
+    const files =
       this.#client && certSecret !== undefined
         ? await this.#fromSecret(this.#client, certSecret, published).catch(note(`the Secret ${certSecret}: `))
-        : ((await this.#fromFolder().catch(note(''))) ?? this.#serving?.material);
+        : ((await this.#fromFolder().catch(note(''))) ?? this.#serving?.files);
 
-    if (material) {
+    if (files) {
       // Publishing comes first, so that a replica turns ready only once callers can trust it.
-      const bundle = await this.#publish(material, published).catch(inRegistration);
-      // A mounted certificate and its new CA arrive together. Ours wait for their CA in `renew`.
-      const hasNewCa = certSecret === undefined && material['ca.crt'] !== this.#serving?.material['ca.crt'];
-      if (!hasNewCa || bundle === undefined || this.#isTrusted(bundle)) this.#serve(material);
+      const bundle = await this.#publish(files, published).catch(inRegistration);
+      // A mounted certificate arrives together with its new CA, so it is held back until API servers trust that CA.
+      // For self-managed certificates, `renew` does the waiting.
+      const hasNewCa = certSecret === undefined && files['ca.crt'] !== this.#serving?.files['ca.crt'];
+      if (!hasNewCa || bundle === undefined || this.#isTrusted(bundle)) this.#serve(files);
     }
     if (problems.length > 0) throw new Error(problems.join('; '));
   }
 
-  async #fromSecret(client: ApiClient, name: string, published: Published | undefined): Promise<Material> {
+  async #fromSecret(client: ApiClient, name: string, published: Published | undefined): Promise<CertificateFiles> {
     const context = {
-      serving: this.#serving?.material,
+      serving: this.#serving?.files,
       published: published?.bundle ?? '',
       isTrusted: this.#isTrusted,
     };
-    return checked(await syncSecret(client, name, this.#plan(), context));
+    return checked(await syncSecret(client, name, this.#spec(), context));
   }
 
-  async #fromFolder(): Promise<Material> {
-    return checked(await syncFolder(this.#options.certDir, this.#plan()));
+  async #fromFolder(): Promise<CertificateFiles> {
+    return checked(await syncFolder(this.#options.certDir, this.#spec()));
   }
 
   readonly #isTrusted = (bundle: string | undefined): boolean =>
-    bundle === this.#standing.bundle && this.#standing.rounds >= SETTLING_ROUNDS;
+    bundle === this.#unchangedBundle.bundle && this.#unchangedBundle.rounds >= SETTLING_ROUNDS;
 
-  /** Gives the bundle that the registration now holds, if it is ours to keep. */
-  async #publish(material: Material, published: Published | undefined): Promise<string | undefined> {
-    const before = this.#standing;
-    this.#standing = { bundle: '', rounds: 0 };
-    const own = material['ca.crt'];
+  /** Returns the bundle that the registration now holds, or undefined if there is no registration or CA to publish. */
+  async #publish(files: CertificateFiles, published: Published | undefined): Promise<string | undefined> {
+    const before = this.#unchangedBundle;
+    this.#unchangedBundle = { bundle: '', rounds: 0 };
+    const own = files['ca.crt'];
     if (!published || certificatesIn(own).length === 0 || own === undefined) return undefined;
     const bundle = this.#options.certSecret === undefined ? withEarlierCas(own, published.bundle) : own;
     if (await published.publish(bundle)) this.#log.info('updated the caBundle of the registration');
-    else this.#standing = { bundle, rounds: before.bundle === bundle ? before.rounds + 1 : 1 };
+    else this.#unchangedBundle = { bundle, rounds: before.bundle === bundle ? before.rounds + 1 : 1 };
     return bundle;
   }
 
-  /** The last good one stays in force when this throws. */
+  /** When this throws, the client CA that was last read stays in force. */
   async #readClientCa(): Promise<void> {
     const { clientCa } = this.#options;
     if (clientCa === undefined) return;
@@ -181,34 +183,23 @@ export class CertificateKeeper {
     this.#clientCa = pem;
   }
 
-  #serve(material: Material): void {
-    const context = { cert: material['tls.crt'], key: material['tls.key'], ca: this.#clientCa };
+  #serve(files: CertificateFiles): void {
+    const context = { cert: files['tls.crt'], key: files['tls.key'], ca: this.#clientCa };
     const id = JSON.stringify(context);
     const isNew = id !== this.#serving?.id;
     if (isNew) this.#install(context);
-    this.#serving = { material, id };
+    this.#serving = { files, id };
     if (isNew) this.#log.info({ expires: this.expiries.serving }, 'serving a new certificate');
   }
 }
 
 /** Node accepts a broken pair, and then fails every handshake. So the last good pair stays until a new one is sound. */
-function checked(material: Material): Material {
-  const { 'tls.crt': cert, 'tls.key': key } = material;
+function checked(files: CertificateFiles): CertificateFiles {
+  const { 'tls.crt': cert, 'tls.key': key } = files;
   const [leaf] = certificatesIn(cert);
   if (!leaf) throw new Error('tls.crt is missing or holds no PEM certificate');
   if (!isKeyOf(leaf, key)) throw new Error('tls.key is missing or is not the key of tls.crt');
   if (expiryOf(leaf).getTime() < Date.now()) throw new Error(`tls.crt expired on ${expiryOf(leaf).toISOString()}`);
   createSecureContext({ cert, key });
-  return material;
-}
-
-/** Replicas see a mounted Secret change at different times, so the CA before this one stays trusted until it expires. */
-function withEarlierCas(own: string, published: string): string {
-  const ours = certificatesIn(own).map(String);
-  const earlier = certificatesIn(published)
-    .filter((each) => expiryOf(each).getTime() > Date.now())
-    .map(String);
-  return (
-    ours.every((each) => earlier.includes(each)) ? earlier : [...new Set([...ours, ...earlier.slice(0, ours.length)])]
-  ).join('');
+  return files;
 }

@@ -1,12 +1,12 @@
 /** Certificates that replicas share through one Secret. */
 import type { V1Secret } from '@kubernetes/client-node';
 import type { ApiClient } from '../../live/client.js';
-import { FILES, renew, type Material, type Plan } from './renewal.js';
+import { FILES, renew, type CertificateFiles, type CertificateSpec } from './renewal.js';
 
 export interface SecretContext {
   /** What this replica serves, with which it restores a Secret that was emptied. */
-  readonly serving: Material | undefined;
-  /** The registration's bundle. A fresh start keeps trusting it, for the sake of replicas that still run. */
+  readonly serving: CertificateFiles | undefined;
+  /** The registration's bundle. A new CA is added to it, since running replicas may still use the CAs in it. */
   readonly published: string;
   /** Whether callers have had time to trust this bundle. */
   readonly isTrusted: (bundle: string | undefined) => boolean;
@@ -20,9 +20,9 @@ export const isConflict = (error: unknown): boolean => hasStatus(error, 409);
 export async function syncSecret(
   client: ApiClient,
   name: string,
-  plan: Plan,
+  spec: CertificateSpec,
   context: SecretContext,
-): Promise<Material> {
+): Promise<CertificateFiles> {
   const collection = `/api/v1/namespaces/${encodeURIComponent(client.namespace)}/secrets`;
   const path = `${collection}/${encodeURIComponent(name)}`;
   const secret = (await client.json(path).catch((error: unknown) => {
@@ -30,19 +30,19 @@ export async function syncSecret(
   })) as Pick<V1Secret, 'metadata' | 'data'> | undefined;
   const data = new Map(Object.entries(secret?.data ?? {}));
 
-  const stored: Material = Object.fromEntries(
+  const stored: CertificateFiles = Object.fromEntries(
     FILES.map((file) => [file, Buffer.from(data.get(file) ?? '', 'base64').toString() || undefined]),
   );
   const base = stored['ca.key'] ? stored : (context.serving ?? { 'ca.crt': context.published });
-  const material = (await renew(base, plan, Date.now(), context.isTrusted(base['ca.crt']))) ?? base;
-  if (material === stored) return material;
+  const files = (await renew(base, spec, Date.now(), context.isTrusted(base['ca.crt']))) ?? base;
+  if (files === stored) return files;
 
   for (const file of FILES) {
-    const text = material[file];
+    const text = files[file];
     if (text === undefined) data.delete(file);
     else data.set(file, Buffer.from(text).toString('base64'));
   }
   const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name }, ...secret, data: Object.fromEntries(data) };
   await client.json(`${secret ? path : collection}?fieldManager=landfall`, { method: secret ? 'PUT' : 'POST', body });
-  return material;
+  return files;
 }
