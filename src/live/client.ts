@@ -1,11 +1,12 @@
-/** Requests to the API server. The library supplies config and credentials; its informers stall, so we stream ourselves. */
+/** Requests to the API server. They are sent from here because the Kubernetes library's own watches can stall. */
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { text as readAll } from 'node:stream/consumers';
-import type { KubeConfig } from '@kubernetes/client-node';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { asFields, asString, type Fields } from '../text/value.js';
 import { messageOf } from '../text/words.js';
-import { loadKubeConfig, type ClusterFlags } from './kubeconfig.js';
+import { Connection } from './connection.js';
+import { loadContext, type ClusterFlags } from './kubeconfig.js';
 
 export class ApiError extends Error {
   readonly status: number;
@@ -14,7 +15,7 @@ export class ApiError extends Error {
   constructor(status: number, message: string, retryAfterSeconds?: number) {
     super(`${status} ${message}`);
     this.status = status;
-    this.retryAfterMs = retryAfterSeconds ? retryAfterSeconds * 1000 : undefined;
+    this.retryAfterMs = retryAfterSeconds === undefined ? undefined : retryAfterSeconds * 1000;
   }
 }
 
@@ -22,13 +23,16 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof ApiError ? error.status : undefined;
 }
 
-/** A parser's own message quotes its input, which may be a ConfigMap with a secret in it. */
 export function causeOf(error: unknown): string {
+  // When a name has several addresses and all of them fail, the error's own message is empty.
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join(', ') + error.message;
+  // A parser's own message quotes its input, which may be a ConfigMap with a secret in it.
   return error instanceof SyntaxError ? 'the answer was not JSON' : messageOf(error);
 }
 
 export interface Call {
-  readonly method?: 'GET' | 'POST' | 'PUT';
+  /** GET, when left out. */
+  readonly method?: 'POST' | 'PUT';
   readonly body?: unknown;
   /** How long the server may take to start its answer. */
   readonly answerMs?: number;
@@ -37,6 +41,13 @@ export interface Call {
 }
 
 const DEFAULT_TIMEOUT_MS = 30_000;
+const HEADERS = { accept: 'application/json', 'content-type': 'application/json', 'user-agent': 'landfall' };
+
+/** How long to wait before a read is tried again, if it is to be: rest/with_retry.go in client-go. */
+function retryDelayMs(error: unknown): number | undefined {
+  if (error instanceof ApiError) return error.status === 429 || error.status >= 500 ? error.retryAfterMs : undefined;
+  return (error as NodeJS.ErrnoException).code === 'ECONNRESET' ? 1000 : undefined;
+}
 
 function parseStatus(body: string): Fields {
   try {
@@ -50,46 +61,61 @@ export class ApiClient {
   readonly #flags: ClusterFlags;
   readonly #agent = new https.Agent({ keepAlive: true, maxFreeSockets: 4 });
   readonly #open = new Set<http.ClientRequest>();
-  #config: KubeConfig;
+  readonly #closing = new AbortController();
+  readonly #retries: number;
+  #connection: Connection;
+  /** The server has refused the credentials of `#connection`. */
   #isRejected = false;
-  #closed = false;
 
-  constructor(flags: ClusterFlags) {
+  /** A read is retried as often as kubectl would. Pass `retries: 0` where the caller has a loop of its own. */
+  constructor(flags: ClusterFlags, { retries = 10 } = {}) {
     this.#flags = flags;
-    this.#config = loadKubeConfig(flags);
+    this.#retries = retries;
+    this.#connection = new Connection(loadContext(flags));
   }
 
   get server(): string {
-    return this.#config.getCurrentCluster()?.server.replace(/\/$/, '') ?? '';
+    return this.#connection.server;
   }
 
-  /** Of the context, or of the pod. */
+  /** The namespace of the kubeconfig's context, or of the pod that this process runs in. */
   get namespace(): string {
-    return asString(this.#config.getContextObject(this.#config.getCurrentContext())?.namespace?.trim()) ?? 'default';
+    return this.#connection.namespace;
   }
 
   /** Resolves once a successful answer starts, and throws an `ApiError` for any other. */
   async stream(path: string, call: Call = {}): Promise<IncomingMessage> {
-    // A token that was refused may have been replaced on disk since.
-    if (this.#isRejected) this.#config = loadKubeConfig(this.#flags);
-    this.#isRejected = false;
-    const headers: Record<string, string> = {
-      accept: 'application/json',
-      'content-type': 'application/json',
-      'user-agent': 'landfall',
-    };
-    const options: RequestOptions = { method: call.method ?? 'GET', headers };
-    await this.#config.applyToHTTPSOptions(options);
-    // The library keeps the newline that ends a token file, and Node refuses such a header.
-    if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
-    if (this.server.startsWith('https:') && !this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#agent;
+    for (let retry = 0; ; retry++) {
+      try {
+        return await this.#attempt(path, call);
+      } catch (error) {
+        const delayMs = retryDelayMs(error);
+        if (delayMs === undefined || retry === this.#retries || call.method !== undefined) throw error;
+        await sleep(delayMs, undefined, { signal: this.#closing.signal });
+      }
+    }
+  }
 
-    const response = await this.#send(this.server + path, options, call);
+  async #attempt(path: string, call: Call): Promise<IncomingMessage> {
+    // A token that was refused may have been replaced on disk since, and a plugin may give a new one.
+    if (this.#isRejected) this.#connection = new Connection(loadContext(this.#flags));
+    this.#isRejected = false;
+    const connection = this.#connection;
+    const { server, proxy } = connection;
+    const options = { ...(await connection.requestOptions(HEADERS, this.#closing.signal)), method: call.method };
+    // The library makes a new agent for each request, which would mean a new TLS handshake for each.
+    if (server.startsWith('https:') && !proxy) options.agent = this.#agent;
+
+    const response = await this.#send(server + path, options, call).catch((error: unknown) => {
+      if (proxy && error instanceof Error) error.message += ` (through the proxy ${proxy.host})`;
+      throw error;
+    });
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
-    if (status === 401) this.#isRejected = true;
+    if (status === 401 && connection === this.#connection) this.#isRejected = true;
     const message = asString(parseStatus(await readAll(response)).message) ?? response.statusMessage ?? '';
-    throw new ApiError(status, message, Number(response.headers['retry-after']));
+    const retryAfter = response.headers['retry-after'] ?? '';
+    throw new ApiError(status, message, /^\d+$/.test(retryAfter) ? Number(retryAfter) : undefined);
   }
 
   async json(path: string, call: Call = {}): Promise<Fields> {
@@ -101,7 +127,7 @@ export class ApiClient {
     options: RequestOptions,
     { body, answerMs = DEFAULT_TIMEOUT_MS, silenceMs = answerMs }: Call,
   ): Promise<IncomingMessage> {
-    if (this.#closed) throw new Error('the client is closed');
+    if (this.#closing.signal.aborted) throw new Error('the client is closed');
     return new Promise((resolve, reject) => {
       const request = (url.startsWith('https:') ? https : http).request(url, options);
       let answer: IncomingMessage | undefined;
@@ -126,7 +152,7 @@ export class ApiClient {
   }
 
   close(): void {
-    this.#closed = true;
+    this.#closing.abort();
     for (const request of this.#open) request.destroy();
     this.#agent.destroy();
   }

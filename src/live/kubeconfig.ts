@@ -11,6 +11,13 @@ export interface ClusterFlags {
   readonly context?: string | undefined;
 }
 
+/** The chosen context. Its cluster and user have the fields of a kubeconfig, with every path made absolute. */
+export interface KubeContext {
+  readonly cluster: Fields;
+  readonly user: Fields;
+  readonly namespace: string;
+}
+
 function readFile(file: string): Fields {
   let text: string;
   try {
@@ -24,10 +31,10 @@ function readFile(file: string): Fields {
 const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
 
 /**
- * The one context, with its cluster and user. As in kubectl, the first file to name something wins, and paths are
+ * As in kubectl, the first file to name something wins, and paths are
  * relative to that file. The library's own merge refuses repeated names and lets the last context win.
  */
-function mergeFiles(files: readonly string[], wanted: string | undefined): object {
+function mergeFiles(files: readonly string[], wanted: string | undefined): KubeContext {
   const configs = files.map((file) => ({ folder: path.dirname(file), fields: readFile(file) }));
   const find = (kind: string, name: unknown): Record<string, unknown> | undefined => {
     for (const { folder, fields } of configs) {
@@ -50,26 +57,28 @@ function mergeFiles(files: readonly string[], wanted: string | undefined): objec
   const context = find('context', name);
   if (!context) throw new InputError(`${where} has no context named ${name}`);
   const cluster = find('cluster', context.cluster);
-  if (!asString(cluster?.server)) throw new InputError(`${where} gives no server for the context ${name}`);
-  const user = find('user', context.user) ?? {};
-  // The library ignores `tokenFile`, but has a provider that reads such a file and follows its rotation.
-  if (asString(user.tokenFile)) user['auth-provider'] = { name: 'tokenFile', config: { tokenFile: user.tokenFile } };
+  if (!cluster || !asString(cluster.server)) throw new InputError(`${where} gives no server for the context ${name}`);
+  return { cluster, user: find('user', context.user) ?? {}, namespace: asString(context.namespace) ?? 'default' };
+}
+
+/** The pod's own ServiceAccount, and the API server's Service. */
+function contextOfPod(): KubeContext {
+  const config = new KubeConfig();
+  config.loadFromCluster();
+  const [[cluster], [user], [context]] = [config.clusters, config.users, config.contexts];
   return {
-    'current-context': name,
-    contexts: [{ name, context: { cluster: name, user: name, namespace: context.namespace } }],
-    clusters: [{ name, cluster }],
-    users: [{ name, user }],
+    cluster: { server: cluster?.server, 'certificate-authority': cluster?.caFile },
+    user: { 'auth-provider': user?.authProvider as unknown },
+    namespace: asString(context?.namespace?.trim()) ?? 'default',
   };
 }
 
-export function loadKubeConfig({ kubeconfig, context }: ClusterFlags): KubeConfig {
+export function loadContext({ kubeconfig, context }: ClusterFlags): KubeContext {
   // `os.homedir()` throws when HOME is unset and the user has no passwd entry, as in our image.
   const home = process.env.HOME ?? process.env.USERPROFILE ?? path.sep;
   const listed = asString(process.env.KUBECONFIG)?.split(path.delimiter) ?? [path.join(home, '.kube', 'config')];
   const files = kubeconfig === undefined ? listed.filter((file) => existsSync(file)) : [kubeconfig];
-  const config = new KubeConfig();
-  if (files.length > 0) config.loadFromString(JSON.stringify(mergeFiles(files, context)));
-  else if (isInPod()) config.loadFromCluster();
-  else throw new InputError(`found no kubeconfig at ${listed.join(', ')}; pass --kubeconfig or set KUBECONFIG`);
-  return config;
+  if (files.length > 0) return mergeFiles(files, context);
+  if (isInPod()) return contextOfPod();
+  throw new InputError(`found no kubeconfig at ${listed.join(', ')}; pass --kubeconfig or set KUBECONFIG`);
 }

@@ -7,6 +7,10 @@ import { ItemSplitter } from './item-splitter.js';
 
 const PAGE_SIZE = 500;
 
+/** A CRD's group must have a dot in its name. These have one too, but every supported cluster serves them itself. */
+const BUILT_IN_GROUP =
+  /^[^.]*$|^(admissionregistration|apiextensions|certificates|coordination|discovery|events|networking|node|rbac\.authorization|scheduling|storage)\.k8s\.io$/;
+
 /** Where a list ended, and so where its watch starts. */
 export interface Bookmark {
   readonly apiVersion: string;
@@ -33,13 +37,31 @@ async function listVersion(
       // Let waiting reviews through.
       await setImmediate();
     }
-    const metadata = asFields(asFields(splitter.end()).metadata);
+    const page = asFields(splitter.end());
+    if (page.items === undefined) throw new Error('the answer was not a Kubernetes list');
+    const metadata = asFields(page.metadata);
     token = asString(metadata.continue);
     if (token === undefined) return { apiVersion, resourceVersion: asString(metadata.resourceVersion) ?? '' };
   }
 }
 
-/** Visits every object of the kind, in all namespaces. Undefined if the cluster serves no version of it. */
+/** A 404 may mean that a CRD is not installed, but a wrong address gets one too, and must not pass for an empty cluster. */
+async function confirmAbsent(client: ApiClient, { apiVersion, resource }: Kind): Promise<void> {
+  try {
+    await client.json('/api/v1');
+  } catch (error) {
+    if (statusOf(error) === 404)
+      throw new Error("the server answers 404 even for /api/v1; check the kubeconfig's server address and its path", {
+        cause: error,
+      });
+    // Being forbidden shows as well as an answer does that this is an API server.
+    if (statusOf(error) !== 403) throw error;
+  }
+  if (BUILT_IN_GROUP.test(groupOf(apiVersion)))
+    throw new Error(`the server answers 404 for ${resource} in ${apiVersion}, which is not the group of a CRD`);
+}
+
+/** Visits every object of the kind, in all namespaces. Undefined if it is the kind of a CRD that is not installed. */
 export async function list(
   client: ApiClient,
   kind: Kind,
@@ -53,5 +75,6 @@ export async function list(
       if (statusOf(error) !== 404) throw error;
     }
   }
+  await confirmAbsent(client, kind);
   return undefined;
 }

@@ -1,4 +1,4 @@
-/** Keeps one kind in step with the API server, and knows when it is not. */
+/** Lists and then watches one kind, as client-go's reflector does, and tracks whether its copy is up to date. */
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { resourceNameOf, type Kind } from '../kube/kinds.js';
 import { isKubeObject, metadataOf, type KubeObject } from '../kube/object.js';
@@ -6,7 +6,7 @@ import { asFields, asInteger, asString } from '../text/value.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
 import { collectionPath, list, type Bookmark } from './list.js';
 
-/** `absent`: the cluster does not serve the kind, as when a CRD is not installed. */
+/** `absent` is for the kind of a CRD that is not installed. */
 export type Freshness = 'unsynced' | 'current' | 'absent' | 'stale' | 'forbidden';
 
 export interface Sink {
@@ -24,11 +24,12 @@ export interface Log {
 export interface Timing {
   /** The server ends each watch after about this long. One that it does not end has gone silent. */
   readonly watchMs: number;
+  /** How long a watch may take to open, and how late its end may be. */
   readonly graceMs: number;
-  /** A resumed watch first replays what was missed, or says that it cannot. */
+  /** A resumed watch first replays missed events, or fails with 410. It is trusted once it has lasted this long. */
   readonly catchUpMs: number;
   readonly maxBackoffMs: number;
-  /** Between looks at a kind that is absent or forbidden. */
+  /** How long to wait before asking again for a kind that is absent or forbidden. */
   readonly recheckMs: number;
 }
 
@@ -44,7 +45,7 @@ export class Reflector {
   readonly kind: Kind;
   freshness: Freshness = 'unsynced';
   hasSynced = false;
-  /** When the API server last vouched for the state, in epoch milliseconds. */
+  /** When the API server last confirmed that the copy is up to date, in epoch milliseconds. */
   heardAt = Date.now();
   readonly #client: ApiClient;
   readonly #sink: Sink;
@@ -67,7 +68,7 @@ export class Reflector {
     return this.freshness === 'current' || this.freshness === 'absent';
   }
 
-  /** Its trouble has outlasted the quick retries. */
+  /** It has failed too often in a row for the cause to be a passing one. */
   get keepsFailing(): boolean {
     return this.#failures > 5;
   }
@@ -80,7 +81,7 @@ export class Reflector {
     }
   }
 
-  /** An object of this kind has turned up, so a CRD that was absent need not wait for the next look. */
+  /** Call when a review brings an object of this kind. Its CRD must be installed by now, so it is listed at once. */
   notice(): void {
     if (this.freshness === 'absent') this.#pause.abort();
   }

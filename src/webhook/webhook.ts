@@ -34,7 +34,7 @@ export interface Webhook {
   stop(): Promise<void>;
 }
 
-/** The Kubernetes client costs a second and 75 MiB to load, so it is loaded only here. */
+/** The Kubernetes client is loaded only here, so that a server with no cluster does not spend time and memory on it. */
 async function connect(
   options: ClusterFlags,
   config: Config,
@@ -44,7 +44,8 @@ async function connect(
     import('../live/client.js'),
     import('../live/live-state.js'),
   ]);
-  const client = new ApiClient(options);
+  // Each watch retries by itself, and must know at once that its kind has gone stale.
+  const client = new ApiClient(options, { retries: 0 });
   return { client, live: new LiveState(client, kindsRead(config.policies), config.trim, log) };
 }
 

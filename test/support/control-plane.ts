@@ -10,12 +10,13 @@ import { tool } from './tools.js';
 
 const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 
-/** `controllers` is the controller manager's `--controllers`. */
-export async function startControlPlane({ scheduler = false, controllers = '' } = {}) {
+/** `controllers` is the controller manager's `--controllers`. `clientCa` is a CA, as PEM, whose clients may sign in. */
+export async function startControlPlane({ scheduler = false, controllers = '', clientCa = '' } = {}) {
   const token = randomUUID();
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const folder = scratch({
     'tokens.csv': `${token},admin,admin,system:masters\n`,
+    'client-ca.crt': clientCa,
     'sa.key': privateKey.export({ type: 'sec1', format: 'pem' }),
   });
   const inFolder = (name) => path.join(folder, name);
@@ -60,6 +61,7 @@ export async function startControlPlane({ scheduler = false, controllers = '' } 
         'advertise-address': '127.0.0.1',
         'endpoint-reconciler-type': 'none',
         'token-auth-file': inFolder('tokens.csv'),
+        ...(clientCa && { 'client-ca-file': inFolder('client-ca.crt') }),
         'authorization-mode': 'RBAC',
         'service-account-issuer': url,
         'service-account-key-file': inFolder('sa.key'),

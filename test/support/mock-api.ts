@@ -11,7 +11,7 @@ import { scratch } from './process.js';
 const files = await tlsFiles(await newCa());
 
 /** `handle` gets each call, which is also added to `calls`. The server and its client end with the test. */
-export async function mockApi(t, handle) {
+export async function mockApi(t, handle, { retries = 0, user = { tokenFile: 'token' } } = {}) {
   const calls = [];
   const server = createServer({ cert: files['tls.crt'], key: files['tls.key'] }, async (request, response) => {
     const url = new URL(request.url, 'https://127.0.0.1');
@@ -39,10 +39,10 @@ export async function mockApi(t, handle) {
       'current-context': 'mock',
       contexts: [{ name: 'mock', context: { cluster: 'mock', user: 'mock', namespace: 'landfall' } }],
       clusters: [{ name: 'mock', cluster }],
-      users: [{ name: 'mock', user: { tokenFile: 'token' } }],
+      users: [{ name: 'mock', user }],
     }),
   });
-  const client = new ApiClient({ kubeconfig: path.join(folder, 'config') });
+  const client = new ApiClient({ kubeconfig: path.join(folder, 'config') }, { retries });
   t.teardown(() => {
     client.close();
     server.close().closeAllConnections();

@@ -128,13 +128,44 @@ t.test('a forbidden kind is reported once, the others go on, and a later grant i
   await until('the grant', () => live.knowledge('ConfigMap') === 'complete');
 });
 
-t.test('a kind that is served in no version is known to be empty', async (t) => {
-  const { live, calls, log } = await follow(t, { kinds: [NODE_POOL], override: (call) => failing(call, 404) });
+const isDiscovery = ({ path }) => path === '/api/v1';
+
+t.test('a CRD that is served in no version is known to be empty', async (t) => {
+  const override = (call) => !isDiscovery(call) && failing(call, 404);
+  const { live, calls, log } = await follow(t, { kinds: [NODE_POOL], override });
   await until('the state', () => live.hasSynced);
-  t.equal(live.knowledge('NodePool.apps.openyurt.io'), 'complete');
-  t.equal(new Set(calls.map(({ path }) => path)).size, 3);
-  t.same(log.warnings(), []);
+  t.equal(live.knowledge('NodePool.apps.openyurt.io'), 'complete', 'it is known');
+  t.equal(new Set(calls.filter((call) => !isDiscovery(call)).map(({ path }) => path)).size, 3, 'each version is tried');
+  t.same(log.warnings(), [], 'nothing is logged');
 });
+
+const ROLE = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', resource: 'roles' };
+for (const [what, kinds, override, cause] of [
+  ['404 to everything', [NODE, NODE_POOL], (call) => failing(call, 404), /404 even for \/api\/v1; check/],
+  [
+    '404 for a built-in kind',
+    [NODE, ROLE],
+    (call) => !isDiscovery(call) && failing(call, 404),
+    /not the group of a CRD/,
+  ],
+  ['{} to everything', [NODE], (call) => (call.send({}), true), /not a Kubernetes list/],
+]) {
+  t.test(`a server that answers ${what} is not an empty cluster`, async (t) => {
+    const { live, log } = await follow(t, { kinds, override });
+    await until('a warning for each kind', () => log.warnings().length === kinds.length);
+    t.match(
+      log.warnings(),
+      kinds.map(() => cause),
+      'the log names the cause',
+    );
+    t.same(
+      [...live.reflectors.keys()].filter((id) => live.knowledge(id) !== 'unknown'),
+      [],
+      'no kind is known',
+    );
+    t.notOk(live.hasSynced, 'the replica stays out of service');
+  });
+}
 
 for (const status of [500, 429]) {
   t.test(`one kind that always fails with ${status} does not keep a replica out of service`, async (t) => {

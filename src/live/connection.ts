@@ -1,0 +1,118 @@
+/** Turns a kubeconfig's context into what each request needs, as tools/clientcmd/client_config.go in client-go does. */
+import type { OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { KubeConfig, type User } from '@kubernetes/client-node';
+import { InputError } from '../io/read.js';
+import { asFields, asString, asStrings, isFields, type Fields } from '../text/value.js';
+import { ExecPlugin } from './exec-plugin.js';
+import type { KubeContext } from './kubeconfig.js';
+import { proxyFor } from './proxy.js';
+
+const PROXY_TIMEOUT_MS = 30_000;
+
+/** An address with no scheme is HTTPS only if there are TLS settings: rest/url_utils.go in client-go. */
+function serverOf({ cluster, user }: KubeContext): URL {
+  const written = String(cluster.server);
+  const hasTlsSettings = Object.entries({ ...cluster, ...user }).some(
+    ([field, value]) => value && /^(certificate-authority|client-certificate|insecure-skip)/.test(field),
+  );
+  const url = written.includes('://') ? written : `${hasTlsSettings ? 'https' : 'http'}://${written}`;
+  if (!URL.canParse(url) || !/^https?:/i.test(url))
+    throw new InputError(`the server ${written} is not an HTTP address`);
+  return new URL(url);
+}
+
+function proxyOf(cluster: Fields, server: URL): URL | undefined {
+  const url = asString(cluster['proxy-url']) ?? proxyFor(server, process.env);
+  if (url === undefined) return undefined;
+  // The message leaves out the address, which may hold a password.
+  if (!URL.canParse(url) || !/^(https?|socks5h?):/i.test(url))
+    throw new InputError(
+      "the proxy in the kubeconfig's proxy-url or in the environment is not an http, https or socks5 address",
+    );
+  // Go always has a SOCKS proxy look up the server's name. The library does so only for `socks5h`.
+  return new URL(url.replace(/^socks5:/i, 'socks5h:'));
+}
+
+/** The user's credentials in the library's form, without `exec`. */
+function libraryUser(user: Fields): User {
+  const tokenFile = asString(user.tokenFile ?? user['token-file']);
+  return {
+    name: 'user',
+    certFile: asString(user['client-certificate']),
+    certData: asString(user['client-certificate-data']),
+    keyFile: asString(user['client-key']),
+    keyData: asString(user['client-key-data']),
+    username: asString(user.username),
+    password: asString(user.password),
+    token: tokenFile ? undefined : asString(user.token),
+    // This provider reads the file, and follows its rotation.
+    authProvider: tokenFile ? { name: 'tokenFile', config: { tokenFile } } : user['auth-provider'],
+  };
+}
+
+/** Percent-encodes whatever a header's name may not hold. */
+const forHeaderName = (text: string): string => encodeURIComponent(text).replaceAll('(', '%28').replaceAll(')', '%29');
+
+/** The headers are those of transport/round_trippers.go in client-go. A list is sent as one header for each item. */
+function impersonation(user: Fields): OutgoingHttpHeaders {
+  if (!asString(user.as)) return {};
+  const headers: OutgoingHttpHeaders = {
+    'impersonate-user': String(user.as),
+    'impersonate-uid': asString(user['as-uid']) ?? [],
+    'impersonate-group': [...asStrings(user['as-groups'])],
+  };
+  for (const [key, values] of Object.entries(asFields(user['as-user-extra'])))
+    headers[`impersonate-extra-${forHeaderName(key)}`] = [...asStrings(values)];
+  return headers;
+}
+
+export class Connection {
+  /** With any path prefix, and no slash at its end. */
+  readonly server: string;
+  readonly namespace: string;
+  readonly proxy: URL | undefined;
+  readonly #library = new KubeConfig();
+  readonly #impersonation: OutgoingHttpHeaders;
+  readonly #plugin: ExecPlugin | undefined;
+
+  constructor(context: KubeContext) {
+    const { cluster, user, namespace } = context;
+    const url = serverOf(context);
+    this.server = (url.origin + url.pathname).replace(/\/$/, '');
+    this.namespace = namespace;
+    this.proxy = proxyOf(cluster, url);
+    this.#impersonation = impersonation(user);
+
+    // Over plain HTTP, as to `kubectl proxy`, no credentials are sent unless the kubeconfig says that it is insecure.
+    const isPlain = url.protocol === 'http:';
+    const isInsecure = cluster['insecure-skip-tls-verify'] === true;
+    const credentials = isPlain && !isInsecure ? {} : user;
+    const fixed = libraryUser(credentials);
+    const hasFixed = [fixed.token, fixed.authProvider, fixed.username, fixed.certFile, fixed.certData].some(Boolean);
+    this.#plugin = isFields(credentials.exec) && !hasFixed ? new ExecPlugin(credentials.exec, cluster) : undefined;
+    const libraryCluster = {
+      name: 'cluster',
+      server: this.server,
+      caFile: asString(cluster['certificate-authority']),
+      caData: asString(cluster['certificate-authority-data']),
+      tlsServerName: asString(cluster['tls-server-name']),
+      proxyUrl: this.proxy?.href,
+      // The library refuses plain HTTP without this.
+      skipTLSVerify: isPlain || isInsecure,
+    };
+    this.#library.loadFromClusterAndUser(libraryCluster, fixed);
+  }
+
+  /** The TLS settings, credentials and agent for one request. `signal` ends a credential plugin that is still running. */
+  async requestOptions(own: OutgoingHttpHeaders, signal: AbortSignal): Promise<RequestOptions> {
+    const headers = { ...own, ...this.#impersonation };
+    const { token, cert, key } = (await this.#plugin?.credentials(signal)) ?? {};
+    if (token) headers.Authorization = `Bearer ${token}`;
+    const options: RequestOptions = { headers, cert, key, timeout: this.proxy && PROXY_TIMEOUT_MS };
+    await this.#library.applyToHTTPSOptions(options);
+    // The library keeps the newline that ends a token file, and Node refuses such a header.
+    if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
+    return options;
+  }
+}
