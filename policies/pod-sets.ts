@@ -1,14 +1,12 @@
-/** What the three port policies share. */
-import type { Finding } from '../src/engine/policy.js';
-import type { Cluster } from '../src/state/cluster.js';
-import { NODE, NODE_POOL, PRIORITY_CLASS, WORKLOAD_KINDS, type Kind } from '../src/kube/kinds.js';
-import { expandCopies } from '../src/kube/workloads/copies.js';
+/** What the policies about workloads share. */
+import { clusterOf } from '../src/engine/context.js';
+import type { Context, Finding } from '../src/engine/policy.js';
 import type { PodSet } from '../src/kube/workloads/pod-set.js';
 import type { Workload } from '../src/kube/workloads/workload.js';
+import { expandCopies } from '../src/scheduling/copies.js';
+import { judgeWorkload } from '../src/scheduling/filters/index.js';
+import type { JudgedWorkload } from '../src/scheduling/judged.js';
 import { listFew } from '../src/text/words.js';
-
-export const FLEET: readonly Kind[] = [NODE, NODE_POOL];
-export const FLEET_AND_CLAIMS: readonly Kind[] = [...FLEET, PRIORITY_CLASS, ...WORKLOAD_KINDS];
 
 /**
  * Judges each pod set of a workload. Copies of one template tend to fail alike, so findings with one key become one:
@@ -16,13 +14,14 @@ export const FLEET_AND_CLAIMS: readonly Kind[] = [...FLEET, PRIORITY_CLASS, ...W
  */
 export function checkPodSets(
   workload: Workload,
-  cluster: Cluster,
-  check: (podSet: PodSet) => readonly Finding[],
+  context: Context,
+  check: (podSet: PodSet, judged: JudgedWorkload) => readonly Finding[],
 ): readonly Finding[] {
-  const podSets = expandCopies(workload.podSets, cluster);
-  if (podSets.length === 1 && podSets[0]) return check(podSets[0]);
+  const judged = judgeWorkload(workload, clusterOf(context));
+  const podSets = expandCopies(workload.podSets, judged.cluster);
+  if (podSets.length === 1 && podSets[0]) return check(podSets[0], judged);
   const byKey = new Map<string, Finding>();
-  for (const finding of podSets.flatMap(check)) {
+  for (const finding of podSets.flatMap((podSet) => check(podSet, judged))) {
     const first = byKey.get(finding.key);
     const gravest = first && (first.severity === 'deny' || finding.severity === 'warn') ? first : finding;
     byKey.set(finding.key, { ...gravest, magnitude: (first?.magnitude ?? 0) + (finding.magnitude ?? 0) });

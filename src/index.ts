@@ -5,18 +5,20 @@ import { evaluate as evaluateIn, type Verdict } from './engine/evaluate.js';
 import type { Policy, Stage } from './engine/policy.js';
 import { DEFAULT_SETTINGS } from './engine/settings.js';
 import { configOf } from './settings/config.js';
-import { stateOf } from './sources/state.js';
+import { stateOf } from './state/snapshot.js';
 import { Cluster } from './state/cluster.js';
+import { Resource } from './state/resource.js';
 import { isKubeObject, type KubeObject } from './kube/object.js';
 
 export { builtInPolicies };
 export { definePolicy } from './engine/policy.js';
 export { settingsSchema } from './settings/schema.js';
 export type { PolicyError, Ruling, Verdict } from './engine/evaluate.js';
-export type { Context, Finding, OptionSchema, Policy, PolicyOn, Severity, Stage, Subjects } from './engine/policy.js';
+export type { Context, Finding, OptionSchema, Policy, PolicyOn, Severity, Stage } from './engine/policy.js';
 export type { Kind } from './kube/kinds.js';
 export type { KubeObject, ObjectRef } from './kube/object.js';
-export type { Read } from './state/trim.js';
+export type { Read } from './state/indexes.js';
+export type { Subjects } from './subjects/registry.js';
 export type { Path } from './text/source.js';
 
 export interface EvaluateOptions {
@@ -49,7 +51,7 @@ export function evaluate(object: KubeObject, options: EvaluateOptions = {}): Ver
   const scoped = (each: KubeObject): KubeObject => scope(each, 'default');
   const cluster = new Cluster(stateOf(state.map(scoped), trim));
   return evaluateIn(
-    { object: scoped(object), oldObject: oldObject && scoped(oldObject) },
+    { resource: new Resource(scoped(object)), old: oldObject && new Resource(scoped(oldObject)) },
     { policies, settings, cluster, stage, now },
   );
 }

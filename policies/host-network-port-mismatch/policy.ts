@@ -1,11 +1,13 @@
 import { definePolicy, type Context, type Finding, type Severity } from '../../src/engine/policy.js';
 import { fieldOf, type DeclaredPort } from '../../src/kube/claims.js';
 import { OLD_KUBEEDGE } from '../../src/kube/node-roles.js';
-import { matchesAny } from '../../src/kube/nodes.js';
-import { tolerates } from '../../src/kube/placement.js';
 import type { Term } from '../../src/kube/selector.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
-import { checkPodSets, describeNodes, FLEET } from '../pod-sets.js';
+import type { JudgedWorkload } from '../../src/scheduling/judged.js';
+import { READS_FLEET } from '../../src/subjects/workload/subject.js';
+import { checkPodSets, describeNodes } from '../pod-sets.js';
+
+const ON_OLD_KUBEEDGE = [OLD_KUBEEDGE];
 
 interface Cause {
   readonly severity: Severity;
@@ -13,17 +15,15 @@ interface Cause {
 }
 
 /** The pod set's eligible nodes among those that match `role`: all of them is a denial, and some is a warning. */
-function landsOn(
-  role: readonly Term[],
-  { placement }: PodSet,
-  { cluster: { nodes } }: Context,
-  trait: string,
-): Cause | undefined {
-  if (!nodes || !placement) return undefined;
-  const both = role.flatMap((term) => placement.terms.map((own) => [...term, ...own]));
-  const affected = nodes.select(both).filter((node) => tolerates(placement, node));
+function landsOn(role: readonly Term[], podSet: PodSet, judged: JudgedWorkload, trait: string): Cause | undefined {
+  const { fleet } = judged;
+  const eligibility = judged.pods(podSet)?.eligibility;
+  const members = fleet?.withRole(role);
+  if (!fleet || !eligibility || !members?.size) return undefined;
+  const { eligible } = eligibility.nodesIn(fleet);
+  const affected = eligible.filter((node) => members.has(node));
   if (affected.length === 0) return undefined;
-  const hasOthers = nodes.some(placement.terms, (node) => !matchesAny(node, role) && tolerates(placement, node));
+  const hasOthers = affected.length < eligible.length;
   const where = describeNodes(affected);
   return {
     severity: hasOthers ? 'warn' : 'deny',
@@ -52,7 +52,7 @@ function finding(podSet: PodSet, port: DeclaredPort, { severity, reason }: Cause
   };
 }
 
-function check(podSet: PodSet, context: Context): Finding[] {
+function check(podSet: PodSet, judged: JudgedWorkload, context: Context): Finding[] {
   const { ports, spec } = podSet;
   const remapped = ports.filter(({ hostPort, containerPort }) => hostPort !== undefined && hostPort !== containerPort);
   const report = (found: readonly DeclaredPort[], cause: Cause | undefined): Finding[] =>
@@ -62,13 +62,13 @@ function check(podSet: PodSet, context: Context): Finding[] {
     return report(remapped, { severity: 'deny', reason: 'hostNetwork is true, so no port can be mapped' });
   }
   const { hostNetworkOnly } = context.nodeRoles;
-  if (ports.length === 0 || !context.cluster.nodes?.withRole(hostNetworkOnly).size) return [];
+  if (ports.length === 0 || !judged.fleet?.withRole(hostNetworkOnly).size) return [];
   const unmapped = ports.filter(({ hostPort, role }) => hostPort === undefined && role !== 'init');
   return [
-    ...report(remapped, remapped[0] && landsOn(hostNetworkOnly, podSet, context, 'every pod is on the host network')),
+    ...report(remapped, remapped[0] && landsOn(hostNetworkOnly, podSet, judged, 'every pod is on the host network')),
     ...report(
       unmapped,
-      unmapped[0] && landsOn([OLD_KUBEEDGE], podSet, context, 'KubeEdge 1.0 or older needs the two equal'),
+      unmapped[0] && landsOn(ON_OLD_KUBEEDGE, podSet, judged, 'KubeEdge 1.0 or older needs the two equal'),
     ),
   ];
 }
@@ -77,6 +77,6 @@ export default definePolicy({
   id: 'host-network-port-mismatch',
   summary: 'A port mapping on the host network, where ports cannot be mapped',
   subject: 'workload',
-  reads: FLEET,
-  check: ({ workload }, context) => checkPodSets(workload, context.cluster, (podSet) => check(podSet, context)),
+  reads: READS_FLEET,
+  check: ({ workload }, context) => checkPodSets(workload, context, (podSet, judged) => check(podSet, judged, context)),
 });

@@ -1,13 +1,15 @@
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
-import { fieldOf, repeatedClaims, wants } from '../../src/kube/claims.js';
+import { fieldOf, repeatedClaims } from '../../src/kube/claims.js';
 import { POD } from '../../src/kube/kinds.js';
-import { Contest } from '../../src/scheduling/host-ports/contest.js';
-import { shortfallOf } from '../../src/scheduling/host-ports/shortfall.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { templateChanged } from '../../src/kube/workloads/template.js';
-import type { WorkloadChange } from '../../src/kube/workloads/workload.js';
-import { checkPodSets, FLEET_AND_CLAIMS } from '../pod-sets.js';
-import { fix, message } from './wording.js';
+import { claimsPorts } from '../../src/kube/workloads/workload.js';
+import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
+import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
+import { checkPodSets } from '../pod-sets.js';
+import { contestedPorts } from './contested-ports.js';
+import { ShortfallWording } from './wording.js';
 
 /** Two containers of one pod. The API server refuses the Pod unless one of the two is a sidecar. */
 function withinPod({ claims, replicas, specPath }: PodSet): Finding[] {
@@ -26,40 +28,44 @@ function withinPod({ claims, replicas, specPath }: PodSet): Finding[] {
 }
 
 /** Pods that will find no node with their ports free: one finding for each port that someone else has. */
-function acrossFleet(podSet: PodSet, { workload, previous }: WorkloadChange, context: Context): Finding[] {
-  const { cluster, nodeRoles } = context;
-  const before = previous?.podSets.find(({ specPath }) => specPath.join() === podSet.specPath.join());
+function acrossFleet(pods: JudgedPods, before: PodSet | undefined, context: Context): Finding[] {
+  const { podSet, judged } = pods;
   const update = before && ((): boolean => templateChanged(before.template, podSet.template));
-  const shortfall = shortfallOf(new Contest(cluster, workload, podSet), nodeRoles, update);
+  const shortfall = predictShortfall(pods, context.nodeRoles, update);
   if (!shortfall) return [];
 
-  const all = [...shortfall.obstacles];
-  const ports = [...new Map(podSet.claims.map((claim) => [claim.id + claim.hostIP, claim])).values()].map((claim) => ({
-    claim,
-    obstacles: all.filter(([{ claims }]) => wants(claims, claim)),
-  }));
-  const isUnconfirmed = shortfall.caveat !== undefined && all.some(([{ doubt }]) => doubt === 'just-admitted');
-  const contested = ports.filter(({ obstacles }) => obstacles.length > 0);
-  return (contested.length > 0 ? contested : ports.slice(0, 1)).map(({ claim, obstacles }) => ({
-    severity: shortfall.caveat ? 'warn' : 'deny',
-    // Without the pods it is not known which of these nodes the workload already runs on.
-    neverDeny: isUnconfirmed || (cluster.nodes !== undefined && !cluster.knows(POD)),
-    key: obstacles.length > 0 ? `held:${claim.id}` : 'too-few-nodes',
-    includes: 'too-few-nodes',
-    magnitude: shortfall.missing,
-    path: [...podSet.specPath, ...fieldOf(claim)],
-    message: message(podSet, claim, obstacles, shortfall, context),
-    fix: fix(podSet, claim, obstacles, shortfall, context),
-  }));
+  const { caveat, blockers, missing } = shortfall;
+  const isUnconfirmed =
+    caveat !== undefined && [...blockers.keys()].some((each) => each.uncertainty === 'just-admitted');
+  // Without the pods it is not known which of these nodes the workload already runs on.
+  const neverDeny = isUnconfirmed || (judged.fleet !== undefined && !context.cluster.knows(POD));
+  return contestedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
+    const wording = new ShortfallWording(pods, shortfall, inTheWay, context);
+    return claims.map((claim): Finding => ({
+      severity: caveat ? 'warn' : 'deny',
+      neverDeny,
+      key: inTheWay.length > 0 ? `held:${claim.id}` : 'too-few-nodes',
+      includes: 'too-few-nodes',
+      magnitude: missing,
+      path: [...podSet.specPath, ...fieldOf(claim)],
+      message: wording.message(claim),
+      fix: wording.fix(claim),
+    }));
+  });
 }
 
 export default definePolicy({
   id: 'host-port-conflict',
   summary: 'Pods that will find no node with their host port free',
   subject: 'workload',
-  reads: FLEET_AND_CLAIMS,
-  check: (change, context) =>
-    checkPodSets(change.workload, context.cluster, (podSet) =>
-      podSet.claims.length === 0 ? [] : [...withinPod(podSet), ...acrossFleet(podSet, change, context)],
-    ),
+  reads: READS_FLEET_AND_PORTS,
+  check({ workload, previous }, context) {
+    if (!claimsPorts(workload)) return [];
+    const oldByPath = new Map(previous?.podSets.map((each) => [each.specPath.join(), each] as const).reverse());
+    return checkPodSets(workload, context, (podSet, judged) => {
+      const pods = judged.pods(podSet);
+      const before = previous && oldByPath.get(podSet.specPath.join());
+      return [...withinPod(podSet), ...(pods ? acrossFleet(pods, before, context) : [])];
+    });
+  },
 });

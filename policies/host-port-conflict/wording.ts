@@ -2,31 +2,28 @@
 import type { Context } from '../../src/engine/policy.js';
 import type { Claim } from '../../src/kube/claims.js';
 import { formatRef } from '../../src/kube/object.js';
-import type { Obstacle } from '../../src/scheduling/host-ports/obstacle.js';
 import { freePortAfter } from '../../src/scheduling/host-ports/free-port.js';
-import type { Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
-import type { PodSet } from '../../src/kube/workloads/pod-set.js';
+import type { Named, Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
+import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { describeNodes } from '../pod-sets.js';
-
-type Nodes = Shortfall['offline'];
-type Obstacles = readonly (readonly [Obstacle, Nodes])[];
+import type { Blockers } from './contested-ports.js';
 
 const NAMED = 2;
 const MANY_PORTS = 100;
 
-function caveatText({ caveat, offline }: Shortfall): string {
+function caveatText({ caveat, possible }: Shortfall): string {
   switch (caveat) {
     case 'evicted':
       return "; this pod's higher priority will evict it";
-    case 'priority':
+    case 'unknown-priority':
       return '; this pod may evict it, as a PriorityClass is not known';
     case 'just-admitted':
       return '; that claim was admitted a moment ago and may not be stored';
-    case 'passing':
+    case 'temporary':
       return '; that claim may not last';
     case 'offline':
-      return `; it would fit with ${describeNodes(offline)}, now cordoned or not ready`;
+      return `; it would fit with ${describeNodes(possible)}, now cordoned or not ready`;
     case 'takes-turns':
       return '; the pods will have to take turns';
     default:
@@ -35,10 +32,10 @@ function caveatText({ caveat, offline }: Shortfall): string {
 }
 
 /** `held by DaemonSet legacy/metrics on edge nodes a and b`, for the first few who are in the way. */
-function describeObstacles(obstacles: Obstacles, { allEdge, isPartial }: Shortfall, { mayName }: Context): string {
-  const byName = new Map<string, Nodes[]>();
-  for (const [{ who, placed }, nodes] of obstacles) {
-    const name = `${placed ? 'held' : 'claimed'} by ${mayName(who) ? formatRef(who) : 'a workload in another namespace'}`;
+function describeBlockers(blockers: Blockers, { allEdge, isPartial }: Shortfall, { mayName }: Context): string {
+  const byName = new Map<string, (readonly Named[])[]>();
+  for (const [{ who, isPlaced }, nodes] of blockers) {
+    const name = `${isPlaced ? 'held' : 'claimed'} by ${mayName(who) ? formatRef(who) : 'a workload in another namespace'}`;
     const known = byName.get(name);
     if (known) known.push(nodes);
     else byName.set(name, [nodes]);
@@ -55,47 +52,53 @@ function describeObstacles(obstacles: Obstacles, { allEdge, isPartial }: Shortfa
   return listAll([...phrases, ...others]) + (isPartial ? ', at least' : '');
 }
 
-export function message(
-  podSet: PodSet,
-  claim: Claim,
-  obstacles: Obstacles,
-  shortfall: Shortfall,
-  context: Context,
-): string {
-  const { replicas } = podSet;
-  const { eligible, missing, allEdge } = shortfall;
-  const tail = caveatText(shortfall);
-  const held = describeObstacles(obstacles, shortfall, context);
-  if (!eligible) return `${claim.id} is already ${held}, which selects the same nodes${tail}`;
+/** For the ports of one pod set that have the same blockers. */
+export class ShortfallWording {
+  readonly #pods: JudgedPods;
+  readonly #shortfall: Shortfall;
+  readonly #blockers: Blockers;
+  readonly #context: Context;
+  readonly #held: string;
+  /** The eligible nodes, when the message needs to name them. */
+  readonly #fleet: string | undefined;
 
-  if (replicas === 1 && obstacles.every(([, nodes]) => nodes.length > 0))
-    return `${claim.id} is already ${held}${tail}`;
-
-  const fleet = describeNodes(eligible, allEdge ? 'edge' : '');
-  if (replicas === 1) return `${claim.id} is already ${held}, leaving no room on ${fleet}${tail}`;
-  const room = `${replicas} replicas each need ${claim.id} on a node of their own, but there is room for ${replicas - missing}`;
-  return `${room} on ${fleet}${held === '' ? '' : `: it is ${held}`}${tail}`;
-}
-
-export function fix(
-  podSet: PodSet,
-  claim: Claim,
-  obstacles: Obstacles,
-  shortfall: Shortfall,
-  context: Context,
-): string {
-  const { replicas, mode, spec, claims } = podSet;
-  const { eligible, missing } = shortfall;
-  const fewer = `run ${plural(replicas - missing, 'replica')}`;
-  const [[first] = []] = obstacles;
-  if (!first || (eligible && replicas > eligible.length)) {
-    const more = `make ${plural(missing, 'more node')} eligible`;
-    return `${missing < replicas ? `${fewer}, ` : ''}${more}, or use a Service in place of the host port`;
+  constructor(pods: JudgedPods, shortfall: Shortfall, blockers: Blockers, context: Context) {
+    const { eligible, allEdge } = shortfall;
+    this.#pods = pods;
+    this.#shortfall = shortfall;
+    this.#blockers = blockers;
+    this.#context = context;
+    this.#held = describeBlockers(blockers, shortfall, context);
+    const blockersSayAll = pods.podSet.replicas === 1 && blockers.every(([, nodes]) => nodes.length > 0);
+    this.#fleet = eligible && !blockersSayAll ? describeNodes(eligible, allEdge ? 'edge' : '') : undefined;
   }
-  // One free port is no help to a pod that claims a whole range.
-  const port = claims.length > MANY_PORTS ? undefined : freePortAfter(claim, claims, context.cluster.ledger);
-  const where = context.cluster.nodes ? `free ${eligible?.length === 1 ? 'there' : 'on all of them'}` : 'not claimed';
-  const another = `${spec.hostNetwork === true ? 'listen on another port' : 'use another hostPort'}${port ? ` (${port} is ${where})` : ''}`;
-  if (mode !== 'daemon' && missing < replicas) return `${another}, or ${fewer}`;
-  return `${another}, or ${context.mayName(first.who) ? `remove the other ${first.who.kind}` : 'choose other nodes'}`;
+
+  message({ id }: Claim): string {
+    const { replicas } = this.#pods.podSet;
+    const { eligible, missing } = this.#shortfall;
+    const [held, fleet, tail] = [this.#held, this.#fleet, caveatText(this.#shortfall)];
+    if (!eligible) return `${id} is already ${held}, which selects the same nodes${tail}`;
+    if (fleet === undefined) return `${id} is already ${held}${tail}`;
+    if (replicas === 1) return `${id} is already ${held}, leaving no room on ${fleet}${tail}`;
+    const room = `${replicas} replicas each need ${id} on a node of their own, but there is room for ${replicas - missing}`;
+    return `${room} on ${fleet}${held === '' ? '' : `: it is ${held}`}${tail}`;
+  }
+
+  fix(claim: Claim): string {
+    const { podSet, judged } = this.#pods;
+    const { replicas, mode, spec, claims } = podSet;
+    const { eligible, missing } = this.#shortfall;
+    const fewer = `run ${plural(replicas - missing, 'replica')}`;
+    const [[first] = []] = this.#blockers;
+    if (!first || (eligible && replicas > eligible.length)) {
+      const more = `make ${plural(missing, 'more node')} eligible`;
+      return `${missing < replicas ? `${fewer}, ` : ''}${more}, or use a Service in place of the host port`;
+    }
+    // One free port is no help to a pod that claims a whole range.
+    const port = claims.length > MANY_PORTS ? undefined : freePortAfter(claim, claims, judged.cluster);
+    const where = judged.fleet ? `free ${eligible?.length === 1 ? 'there' : 'on all of them'}` : 'not claimed';
+    const another = `${spec.hostNetwork === true ? 'listen on another port' : 'use another hostPort'}${port ? ` (${port} is ${where})` : ''}`;
+    if (mode !== 'daemon' && missing < replicas) return `${another}, or ${fewer}`;
+    return `${another}, or ${this.#context.mayName(first.who) ? `remove the other ${first.who.kind}` : 'choose other nodes'}`;
+  }
 }

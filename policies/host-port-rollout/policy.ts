@@ -1,13 +1,15 @@
+import { clusterOf } from '../../src/engine/context.js';
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { POD, REPLICA_SET } from '../../src/kube/kinds.js';
-import { Contest } from '../../src/scheduling/host-ports/contest.js';
-import { earlierRollout, stallOf, type Stall } from '../../src/scheduling/host-ports/rollout.js';
-import { shortfallOf } from '../../src/scheduling/host-ports/shortfall.js';
-import { expandCopies } from '../../src/kube/workloads/copies.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { templateChanged } from '../../src/kube/workloads/template.js';
-import type { Workload } from '../../src/kube/workloads/workload.js';
-import { checkPodSets, describeNodes, FLEET_AND_CLAIMS } from '../pod-sets.js';
+import { expandCopies } from '../../src/scheduling/copies.js';
+import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
+import { earlierRollout } from '../../src/scheduling/host-ports/rollout-history.js';
+import { predictStall, type Stall } from '../../src/scheduling/host-ports/stall.js';
+import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
+import { checkPodSets, describeNodes } from '../pod-sets.js';
 
 function describe(when: string, { mode, replicas, surge, specPath }: PodSet, stall: Stall): Omit<Finding, 'severity'> {
   const { claim, nodes, maxUnavailable } = stall;
@@ -30,37 +32,38 @@ function describe(when: string, { mode, replicas, surge, specPath }: PodSet, sta
 }
 
 /** A new or audited workload. One that does not fit as it is has a conflict to mend first. */
-function nextUpdate(workload: Workload, podSet: PodSet, { cluster, nodeRoles }: Context): Finding[] {
-  const stall = stallOf(cluster, workload, podSet, podSet, nodeRoles);
-  if (!stall || shortfallOf(new Contest(cluster, workload, podSet), nodeRoles)) return [];
-  return [{ severity: 'warn', ...describe('the next update', podSet, stall) }];
+function nextUpdate(pods: JudgedPods, { nodeRoles }: Context): Finding[] {
+  const stall = predictStall(pods, pods, nodeRoles);
+  if (!stall || predictShortfall(pods, nodeRoles)) return [];
+  return [{ severity: 'warn', ...describe('the next update', pods.podSet, stall) }];
 }
 
-function thisUpdate(
-  workload: Workload,
-  before: PodSet | undefined,
-  after: PodSet,
-  { cluster, nodeRoles }: Context,
-): Finding[] {
-  const stall = before && stallOf(cluster, workload, before, after, nodeRoles);
-  if (!stall || !templateChanged(before.template, after.template)) return [];
-  const earlier = earlierRollout(cluster, workload, before, after);
+function thisUpdate(before: JudgedPods, after: JudgedPods, { cluster, nodeRoles }: Context): Finding[] {
+  const stall = predictStall(before, after, nodeRoles);
+  if (!stall || !templateChanged(before.podSet.template, after.podSet.template)) return [];
+  const earlier = earlierRollout(after.judged, before.podSet, after.podSet);
   if (earlier === 'returning') return [];
   // A rollout that is stuck already gets no worse. Without pods and ReplicaSets, a rollback cannot be recognised.
   const neverDeny = earlier === 'stuck' || !cluster.knows(POD) || !cluster.knows(REPLICA_SET);
-  return [{ severity: stall.certain ? 'deny' : 'warn', neverDeny, ...describe('this update', after, stall) }];
+  return [{ severity: stall.certain ? 'deny' : 'warn', neverDeny, ...describe('this update', after.podSet, stall) }];
 }
 
 export default definePolicy({
   id: 'host-port-rollout',
   summary: 'Rolling updates that can never proceed, because the old pods hold the host port',
   subject: 'workload',
-  reads: FLEET_AND_CLAIMS,
+  reads: READS_FLEET_AND_PORTS,
   check({ workload, previous }, context) {
     if (!workload.podSets.some(({ surge, claims }) => surge && claims.length > 0)) return [];
-    const { cluster } = context;
-    if (!previous) return checkPodSets(workload, cluster, (podSet) => nextUpdate(workload, podSet, context));
-    const before = new Map(expandCopies(previous.podSets, cluster).map((podSet) => [podSet.id, podSet]));
-    return checkPodSets(workload, cluster, (podSet) => thisUpdate(workload, before.get(podSet.id), podSet, context));
+    const oldPodSets = new Map(
+      expandCopies(previous?.podSets ?? [], clusterOf(context)).map((each) => [each.id, each]),
+    );
+    return checkPodSets(workload, context, (podSet, judged) => {
+      const after = judged.pods(podSet);
+      if (!previous) return after ? nextUpdate(after, context) : [];
+      const oldPodSet = oldPodSets.get(podSet.id);
+      const before = oldPodSet && judged.pods(oldPodSet);
+      return before && after ? thisUpdate(before, after, context) : [];
+    });
   },
 });

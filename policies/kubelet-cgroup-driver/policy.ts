@@ -1,5 +1,5 @@
 import { definePolicy, type Severity } from '../../src/engine/policy.js';
-import { NODE } from '../../src/kube/kinds.js';
+import { READS_NODES } from '../../src/subjects/node-settings/subject.js';
 import { isAtLeast, type Version } from '../../src/kube/version.js';
 import { identify, type Kubelet, type RuntimeName, type Setting } from '../../src/subjects/node-settings/index.js';
 
@@ -48,7 +48,7 @@ export default definePolicy({
   id: 'kubelet-cgroup-driver',
   summary: 'A kubelet and its container runtime that use different cgroup drivers',
   subject: 'node-settings',
-  reads: [NODE],
+  reads: READS_NODES,
   check(node) {
     const kubelets = node.hasRuntimeConfig ? node.kubelets() : [];
     const mismatches = kubelets.flatMap(mismatchOf);

@@ -1,5 +1,5 @@
 import { definePolicy, type Finding } from '../../src/engine/policy.js';
-import { NODE } from '../../src/kube/kinds.js';
+import { READS_NODES } from '../../src/subjects/node-settings/subject.js';
 import { formatVersion, isAtLeast, isBefore, type Version } from '../../src/kube/version.js';
 import { identify, isKubeEdge, type NodeSettings } from '../../src/subjects/node-settings/index.js';
 import { truncate } from '../../src/text/words.js';
@@ -51,7 +51,7 @@ export default definePolicy({
   id: 'kubelet-failover',
   summary: "Kubelets that stay NotReady after the API server's address moves to another host",
   subject: 'node-settings',
-  reads: [NODE],
+  reads: READS_NODES,
   check(node, { stage }) {
     // A Node reports its version; nobody applies it.
     if (node.nodeName !== undefined && stage === 'admission') return [];

@@ -1,5 +1,5 @@
 import { definePolicy, type Finding, type OptionSchema } from '../../src/engine/policy.js';
-import { NODE } from '../../src/kube/kinds.js';
+import { READS_NODES } from '../../src/subjects/node-settings/subject.js';
 import { identify, type NodeSettings } from '../../src/subjects/node-settings/index.js';
 import { enforcementList, qosCgroups } from './list.js';
 import { amounts, cgroup, reservedCpus, RESERVATIONS, size } from './reservation.js';
@@ -30,7 +30,7 @@ export default definePolicy({
   id: 'kubelet-reserved-sizing',
   summary: 'Reservations that cap system daemons too low, or that stop the kubelet from starting',
   subject: 'node-settings',
-  reads: [NODE],
+  reads: READS_NODES,
   options: {
     minSystemMemory: floor('system-reserved', '1G'),
     minKubeMemory: floor('kube-reserved', '512Mi'),

@@ -1,11 +1,13 @@
 import { definePolicy, type Context, type Finding, type Severity } from '../../src/engine/policy.js';
-import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../src/kube/kinds.js';
+import { clusterOf } from '../../src/engine/context.js';
+import { SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../src/kube/kinds.js';
 import { formatRef, type ObjectRef } from '../../src/kube/object.js';
 import { accountOf, type Account } from '../../src/kube/rbac/objects.js';
 import type { Rbac } from '../../src/kube/rbac/rbac.js';
 import type { Agent } from '../../src/subjects/runk-agent/agent.js';
 import type { RunkConfig } from '../../src/subjects/runk-agent/config.js';
-import type { RbacChange, RunkSubject } from '../../src/subjects/runk-agent/subject.js';
+import { rbacOf } from '../../src/subjects/runk-agent/indexes.js';
+import { READS_AGENTS_AND_RBAC, type RbacChange, type RunkSubject } from '../../src/subjects/runk-agent/subject.js';
 import { hasPlaceholder } from '../../src/text/unknown.js';
 import { describePermissions, LOGS, neededFor, remedyFor } from './grant.js';
 import { nearMiss } from './near-miss.js';
@@ -118,9 +120,10 @@ function revocation(
   context: Context,
 ): Finding[] {
   const { account, workload } = agent;
-  const { cluster, mayName, stage } = context;
+  const { mayName, stage } = context;
+  const cluster = clusterOf(context);
   const needed = neededFor(config.logging);
-  const { rbac } = cluster;
+  const rbac = rbacOf(cluster);
   if (!rbac) return [];
   const missingWith = (base: Rbac, object: RbacChange['after']): typeof needed =>
     base.with(change.key, object).missing(account, namespace, needed);
@@ -131,7 +134,7 @@ function revocation(
     return after.filter((each) => !before.includes(each));
   };
   // When two changes of one set each break the grant, undoing either alone shows nothing. So look at both clusters.
-  const earlier = cluster.before === cluster ? undefined : cluster.before.rbac;
+  const earlier = cluster.before === cluster ? undefined : rbacOf(cluster.before);
   const taken = [
     ...takenFrom(rbac, missing),
     ...(earlier ? takenFrom(earlier, missingWith(earlier, change.after)) : []),
@@ -158,7 +161,7 @@ export default definePolicy({
   id: 'runk-rbac',
   summary: 'A Kuscia runk agent that is not allowed to start its task pods',
   subject: 'runk-agent',
-  reads: [CONFIG_MAP, SERVICE_ACCOUNT, ...RBAC_KINDS, ...WORKLOAD_KINDS],
+  reads: READS_AGENTS_AND_RBAC,
   check(subject, context) {
     const { config, agent } = subject;
     const namespace = config.taskNamespace;
@@ -170,7 +173,7 @@ export default definePolicy({
       return namespace ? revocation(subject.change, config, subject.agent, namespace, context) : [];
     if (agent) findings.push(...token(subject, agent, context));
 
-    const { rbac } = context.cluster;
+    const rbac = rbacOf(clusterOf(context));
     if (!isOwn || !namespace || !rbac) return findings;
     return [
       ...findings,

@@ -1,4 +1,5 @@
-import { judgeSet, type State } from '../engine/judge-set.js';
+import { judgeSet } from '../engine/judge-set.js';
+import type { State } from '../state/snapshot.js';
 import type { Config } from '../settings/config.js';
 import { readInputs, type Input, type Inputs, type ReadOptions } from '../sources/inputs.js';
 import type { Source } from '../text/source.js';

@@ -1,9 +1,8 @@
 /** Reads a cluster for a command, with progress on a terminal. Importing this loads the Kubernetes client. */
 import type { Config } from '../settings/config.js';
-import type { KubeObject } from '../kube/object.js';
 import { ApiClient } from '../live/client.js';
 import type { ClusterFlags } from '../live/kubeconfig.js';
-import { survey, type Survey } from '../live/survey.js';
+import { listCluster, type ClusterListing, type ListingObserver } from '../live/list-cluster.js';
 import { tell } from './tell.js';
 
 const CLEAR_LINE = '\r\x1b[K';
@@ -11,8 +10,8 @@ const CLEAR_LINE = '\r\x1b[K';
 export async function readCluster(
   flags: ClusterFlags,
   config: Config,
-  onObject?: (object: KubeObject) => void,
-): Promise<Survey & { namespace: string }> {
+  onObject?: ListingObserver['onObject'],
+): Promise<ClusterListing & { namespace: string }> {
   const client = new ApiClient(flags);
   const show = (line: string): void => {
     if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE + line);
@@ -20,7 +19,7 @@ export async function readCluster(
   const onProgress = (resource: string, count: number): void => {
     if (count % 250 === 0) show(`listing ${resource}${count > 0 ? `: ${count}` : ''}`);
   };
-  const result = await survey(client, config, { onProgress, onObject }).finally(() => {
+  const result = await listCluster(client, config, { onProgress, onObject }).finally(() => {
     show('');
     client.close();
   });

@@ -1,15 +1,23 @@
-/** Inputs that share an identity, such as two overlays of one Deployment. */
-import { MultiMap } from '../text/multi-map.js';
-import { kindIdOf, type KubeObject } from '../kube/object.js';
-import type { Store } from '../state/store.js';
+/** Inputs that share an identity, such as the versions of one Deployment in two overlays. */
 import { isWorkloadKind } from '../kube/workloads/workload.js';
+import type { Arrival } from '../state/indexes.js';
+import type { Trimmed } from '../state/trim.js';
 import { FolderIndex, placesOf } from '../text/folder-index.js';
+import { MultiMap } from '../text/multi-map.js';
 
+/** One input's version of an object. */
 export interface Variant {
-  readonly key: string;
   readonly file: string;
-  readonly object: KubeObject;
-  readonly turn: string;
+  readonly trimmed: Trimmed;
+  readonly arrival: Arrival;
+}
+
+/** The set as one file sees it. */
+export interface View {
+  /** The alternatives that are nearest to the file, leaving out those that are the first of their identity anyway. */
+  readonly chosen: readonly Variant[];
+  /** Whether the input with this key belongs to another overlay than the file. */
+  readonly isElsewhere: (key: string) => boolean;
 }
 
 /** An object that is equally near several overlays is judged with each of them, up to this many. */
@@ -25,56 +33,61 @@ function mostAlike(file: string, variants: readonly Variant[]): Variant | undefi
   return variants.length === 1 ? variants[0] : variants.toSorted((a, b) => shared(b) - shared(a))[0];
 }
 
-/** Keeps the incoming layer showing, of each set of alternatives, the one nearest to a file. */
 export class Alternatives {
-  readonly #incoming: Store;
+  /** By key, in the order of the inputs. */
   readonly #variants: ReadonlyMap<string, readonly Variant[]>;
-  readonly #sets: readonly FolderIndex<Variant>[];
-  readonly #nearestOfAll: FolderIndex<Variant>;
+  /** For each object that has more than one version. */
+  readonly #sets: readonly { first: Variant | undefined; index: FolderIndex<Variant> }[];
+  readonly #all: FolderIndex<Variant>;
   /** The keys of the workloads that have an alternative in a file or folder. */
   readonly #workloadsIn = new MultiMap<string, string>();
-  readonly #shown = new Map<string, Variant>();
-  #places: readonly string[] = [];
 
-  constructor(incoming: Store, variants: ReadonlyMap<string, readonly Variant[]>) {
+  constructor(variants: ReadonlyMap<string, readonly Variant[]>) {
     const sets = [...variants.values()].filter((set) => set.length > 1);
-    this.#incoming = incoming;
     this.#variants = variants;
-    this.#sets = sets.map((set) => new FolderIndex(set));
-    this.#nearestOfAll = new FolderIndex(sets.flat());
-    for (const { key, file, object } of sets.flat()) {
-      if (isWorkloadKind(kindIdOf(object))) for (const place of placesOf(file)) this.#workloadsIn.add(place, key);
+    this.#sets = sets.map((set) => ({ first: set[0], index: new FolderIndex(set) }));
+    this.#all = new FolderIndex(sets.flat());
+    for (const { file, trimmed } of sets.flat()) {
+      const { key, kindId } = trimmed.identity;
+      if (isWorkloadKind(kindId)) for (const place of placesOf(file)) this.#workloadsIn.add(place, key);
     }
   }
 
-  /** The file itself; or, when it is equally near several alternatives of one object, each of those. */
+  get isEmpty(): boolean {
+    return this.#sets.length === 0;
+  }
+
+  /**
+   * The files from whose point of view an input is judged. That is its own file, unless it is equally near several
+   * alternatives of some object, as a base is to its overlays. It is then judged with each of those.
+   */
   viewpointsOf(file: string, key: string): string[] {
     if (this.#variants.get(key)?.length !== 1) return [file];
     const files = new MultiMap<string, string>();
-    for (const variant of this.#nearestOfAll.nearest(file)) files.add(variant.key, variant.file);
+    for (const variant of this.#all.nearest(file)) files.add(variant.trimmed.identity.key, variant.file);
     const tied = [...files.keys()].flatMap((each) => (files.get(each).size > 1 ? [...files.get(each)] : []));
     return tied.length === 0 ? [file] : [...new Set(tied)].slice(0, MAX_VIEWPOINTS);
   }
 
-  showFrom(file: string): void {
-    if (`/${file}` === this.#places[0]) return;
-    this.#places = placesOf(file);
-    for (const set of this.#sets) {
-      const variant = mostAlike(file, set.nearestTo(this.#places));
-      if (!variant || this.#shown.get(variant.key) === variant) continue;
-      this.#shown.set(variant.key, variant);
-      this.#incoming.put(variant.object, variant.turn);
+  viewFrom(file: string): View {
+    const places = placesOf(file);
+    const chosen = new Map<string, Variant>();
+    for (const { first, index } of this.#sets) {
+      const variant = mostAlike(file, index.nearestTo(places));
+      if (variant && variant !== first) chosen.set(variant.trimmed.identity.key, variant);
     }
+    const isElsewhere = (key: string): boolean => {
+      const other = chosen.get(key) ?? this.#variants.get(key)?.[0];
+      return other !== undefined && this.#areOverlays(places, placesOf(other.file));
+    };
+    return { chosen: [...chosen.values()], isElsewhere };
   }
 
-  /** Whether an input is in another overlay than the viewpoint: each side has its own version of some workload. */
-  readonly isElsewhere = (key: string): boolean => {
-    const file = (this.#shown.get(key) ?? this.#variants.get(key)?.[0])?.file;
-    if (file === undefined || this.#workloadsIn.size === 0) return false;
-    const theirs = placesOf(file);
-    const there = theirs.findLast((place) => !this.#places.includes(place));
-    const here = this.#places.findLast((place) => !theirs.includes(place));
+  /** Two files are in different overlays if, from where their paths part, each side has its own version of a workload. */
+  #areOverlays(ours: readonly string[], theirs: readonly string[]): boolean {
+    const here = ours.findLast((place) => !theirs.includes(place));
+    const there = theirs.findLast((place) => !ours.includes(place));
     if (here === undefined || there === undefined) return false;
-    return [...this.#workloadsIn.get(here)].some((workload) => this.#workloadsIn.get(there).has(workload));
-  };
+    return [...this.#workloadsIn.get(here)].some((key) => this.#workloadsIn.get(there).has(key));
+  }
 }

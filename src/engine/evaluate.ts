@@ -1,12 +1,13 @@
 /** Runs policies on one object, and alone applies the severity rules. */
-import type { Cluster } from '../state/cluster.js';
-import { identityOf, isTerminating, type Identity } from '../kube/object.js';
+import { isTerminating, kindIdOf } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
-import { asFields } from '../text/value.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Submission } from '../subjects/subject.js';
+import { MultiMap } from '../text/multi-map.js';
 import { messageOf } from '../text/words.js';
-import type { Context, Finding, Policy, PolicyOn, Severity, Stage, Subjects } from './policy.js';
-import { hasExpired, modeOf, optionsOf, type ExemptionEntry, type Mode, type Settings } from './settings.js';
-import { SubjectFinder, type Submission } from './subjects.js';
+import type { Finding, Policy, Severity, Stage } from './policy.js';
+import { PolicyRunner } from './run-policy.js';
+import { hasExpired, modeOf, type ExemptionEntry, type Mode, type Settings } from './settings.js';
 
 export interface Environment {
   readonly policies: readonly Policy[];
@@ -39,63 +40,38 @@ export interface Verdict {
   readonly errors: readonly PolicyError[];
 }
 
-const NO_FINDINGS: readonly Finding[] = [];
-
-function isFinding(value: unknown): value is Finding {
-  const { severity, key, path, message, fix } = asFields(value);
-  const isText = [key, message, fix].every((field) => typeof field === 'string');
-  return isText && Array.isArray(path) && (severity === 'deny' || severity === 'warn');
-}
-
-function run(
-  policy: Policy,
-  finder: SubjectFinder,
-  { namespace }: Identity,
-  { settings, stage }: Environment,
-): readonly Finding[] {
-  const subjects = finder.of(policy);
-  if (subjects.length === 0) return NO_FINDINGS;
-  const context: Context = {
-    stage,
-    cluster: finder.cluster,
-    nodeRoles: settings.nodeRoles,
-    options: optionsOf(settings, policy),
-    namespace,
-    mayName: (other) => settings.nameOtherNamespaces || other.namespace === undefined || other.namespace === namespace,
-  };
-  let findings = NO_FINDINGS;
-  for (const subject of subjects) {
-    // Users' policies are plain JavaScript, so the types prove nothing here.
-    const found: unknown = (policy as PolicyOn<keyof Subjects>).check(subject, context);
-    if (found instanceof Promise) found.catch(() => undefined);
-    if (!Array.isArray(found) || !found.every(isFinding)) {
-      throw new TypeError('check must return a list of findings, each with severity, key, path, message and fix');
-    }
-    if (found.length > 0) findings = findings.concat(found);
-  }
-  return findings;
-}
-
 function proposedSeverity({ severity, neverDeny }: Finding, mode: Mode): Severity {
   if (neverDeny || mode === 'warn') return 'warn';
   return mode === 'strict' ? 'deny' : severity;
 }
 
-function isNoWorse(now: Finding, old: Finding): boolean {
-  const hardened = now.severity === 'deny' && old.severity === 'warn';
-  return (now.key === old.key || now.key === old.includes) && !hardened && (now.magnitude ?? 0) <= (old.magnitude ?? 0);
+/** Gives a test of whether the old object had a problem that a finding is no worse than. */
+function inheritedFrom(oldFindings: readonly Finding[]): (now: Finding) => boolean {
+  const byKey = new MultiMap<string | undefined, Finding>();
+  for (const old of oldFindings) for (const key of [old.key, old.includes]) byKey.add(key, old);
+  return (now) => {
+    for (const old of byKey.get(now.key)) {
+      const hasHardened = now.severity === 'deny' && old.severity === 'warn';
+      if (!hasHardened && (now.magnitude ?? 0) <= (old.magnitude ?? 0)) return true;
+    }
+    return false;
+  };
 }
 
-/** The old object as an update that changes nothing, in the cluster as it was. */
-function finderOfOld({ oldObject, written }: Submission, cluster: Cluster): SubjectFinder | undefined {
-  if (!oldObject) return undefined;
-  const submission = { object: oldObject, oldObject, written: written && { ...written, replacement: oldObject } };
-  return new SubjectFinder(submission, cluster.before);
+/** Judges the old object as an update that changes nothing, in the cluster as it was. */
+function runnerForOld(
+  { old, written }: Submission,
+  { cluster, settings, stage }: Environment,
+): PolicyRunner | undefined {
+  if (!old) return undefined;
+  const submission = { resource: old, old, written: written && { ...written, isStoredVersion: true } };
+  return new PolicyRunner(submission, cluster.before, settings, stage);
 }
 
 export function evaluate(submission: Submission, environment: Environment): Verdict {
-  const { object, deleted = false, harmless = false } = submission;
-  const { settings, cluster, now } = environment;
+  const { resource, deleted = false, neverDeny = false } = submission;
+  const { object, identity } = resource;
+  const { settings, cluster, stage, now } = environment;
   const findings: Ruling[] = [];
   const audited: Ruling[] = [];
   const exempted: Ruling[] = [];
@@ -105,23 +81,22 @@ export function evaluate(submission: Submission, environment: Environment): Verd
   if (authorship === 'covered' || (isTerminating(object) && !deleted))
     return { allowed: true, findings, audited, exempted, errors };
 
-  const identity = identityOf(object);
-  const finder = new SubjectFinder(submission, cluster);
-  let oldFinder: SubjectFinder | undefined;
+  const runner = new PolicyRunner(submission, cluster, settings, stage);
+  let oldRunner: PolicyRunner | undefined;
 
   for (const policy of environment.policies) {
     const mode = modeOf(settings, policy.id, identity.namespace);
     if (mode === 'off') continue;
     try {
-      const found = run(policy, finder, identity, environment);
+      const found = runner.run(policy);
       if (found.length === 0) continue;
 
-      // The cluster hides what is not known, and the built-in policies reason without it. Others may not.
-      const isBlind = policy.reads?.some((read) => read.fields && !cluster.knows(read)) ?? false;
-      const mayDeny = !deleted && !harmless && !isBlind && authorship === 'direct';
-      const needsOld = mayDeny && found.some((finding) => proposedSeverity(finding, mode) === 'deny');
-      if (needsOld) oldFinder ??= finderOfOld(submission, cluster);
-      const inherited = needsOld && oldFinder ? run(policy, oldFinder, identity, environment) : NO_FINDINGS;
+      // The built-in policies allow for kinds that are not known. A user's policy may take one for empty.
+      const isBlind = policy.reads?.some((read) => read.fields && !cluster.knows(kindIdOf(read))) ?? false;
+      const mayDeny = !deleted && !neverDeny && !isBlind && authorship === 'direct';
+      const wouldDeny = (finding: Finding): boolean => mayDeny && proposedSeverity(finding, mode) === 'deny';
+      const old = found.some(wouldDeny) ? (oldRunner ??= runnerForOld(submission, environment)) : undefined;
+      const isInherited = old && inheritedFrom(old.run(policy));
 
       const exemptions = settings.exemptions.filter(
         ({ entry, covers }) => entry.policy === policy.id && covers(identity),
@@ -130,9 +105,8 @@ export function evaluate(submission: Submission, environment: Environment): Verd
       const expired = !isExempt && exemptions[0] ? { expiredExemption: exemptions[0].entry } : undefined;
 
       for (const finding of found) {
-        const denies =
-          mayDeny && proposedSeverity(finding, mode) === 'deny' && !inherited.some((old) => isNoWorse(finding, old));
-        const ruling: Ruling = { ...finding, policy: policy.id, severity: denies ? 'deny' : 'warn', ...expired };
+        const severity = wouldDeny(finding) && !isInherited?.(finding) ? 'deny' : 'warn';
+        const ruling: Ruling = { ...finding, policy: policy.id, severity, ...expired };
         (isExempt ? exempted : mode === 'audit' ? audited : findings).push(ruling);
       }
     } catch (error) {

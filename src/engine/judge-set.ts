@@ -1,14 +1,17 @@
-/** Judges files as one set of objects entering one cluster. */
-import { Cluster, type Knowledge } from '../state/cluster.js';
-import { identityOf, type KubeObject } from '../kube/object.js';
+/** Judges files as one set of objects entering one cluster. It changes neither the files nor the state. */
+import { identityOf, identityOfKey, type KubeObject } from '../kube/object.js';
+import { Cluster } from '../state/cluster.js';
+import { Resource } from '../state/resource.js';
+import type { State } from '../state/snapshot.js';
 import { Store } from '../state/store.js';
-import { stubOf, trimmer, type Trim } from '../state/trim.js';
-import { CarrierSet } from '../subjects/node-settings/index.js';
+import { bareVersion, trimmer, type Trim } from '../state/trim.js';
+import { INDEXES, kindsRead } from '../subjects/registry.js';
+import { InputSet } from '../subjects/subject.js';
+import { remember } from '../text/memo.js';
 import type { Source } from '../text/source.js';
 import { at, withValue } from '../text/value.js';
 import { Alternatives, type Variant } from './alternatives.js';
 import { evaluate, type Environment, type Verdict } from './evaluate.js';
-import { kindsRead } from './subjects.js';
 
 export interface Entry {
   readonly source: Source & { readonly file: string };
@@ -19,12 +22,18 @@ export interface Entry {
   readonly awaitsPatch?: boolean;
 }
 
-/** What is already in the cluster. */
-export interface State {
-  readonly stored: Store;
-  readonly knowledge: Knowledge;
-  /** Objects by key, as whole as they were given, to be the old object of an update. */
-  readonly originals: ReadonlyMap<string, KubeObject>;
+/** What a change does to the stored objects that are not among its inputs. Each set holds object keys. */
+export interface Change {
+  /** These are deleted, and so give up their ports and grants. */
+  readonly removed?: ReadonlySet<string>;
+  /** These are known to stay, whoever manages them. */
+  readonly staying?: ReadonlySet<string>;
+}
+
+interface Applied<E extends Entry> {
+  readonly entry: E;
+  readonly resource: Resource;
+  readonly old: KubeObject | undefined;
 }
 
 /** `kubectl apply` keeps the status, and keeps the replica count when the manifest has none, as under an autoscaler. */
@@ -35,40 +44,49 @@ function asApplied(object: KubeObject, old: KubeObject | undefined): KubeObject 
   return withValue(applied, ['spec', 'replicas'], replicas) as KubeObject;
 }
 
-/** The versions of each object that the state has a use for. More than one are alternatives, such as two overlays. */
-function variantsOf(entries: readonly Entry[], state: State, trim: Trim): Map<string, Variant[]> {
-  const whole = entries
-    .filter(({ partial }) => !partial)
-    .map(({ object, source }) => {
-      const { kindId, key } = identityOf(object);
-      return { kindId, key, object, file: source.file, trimmed: trim(asApplied(object, state.originals.get(key))) };
-    });
+/** By key, the versions of each object that the state has a use for. More than one are alternatives. */
+function variantsOf(inputs: readonly Applied<Entry>[], { stored }: State, trim: Trim): Map<string, Variant[]> {
+  const whole = inputs
+    .filter(({ entry }) => !entry.partial)
+    .map((input) => ({ ...input, trimmed: trim(input.resource) }));
   const useful = new Set(
-    whole.filter((each) => each.trimmed ?? state.stored.get(each.kindId, each.key)).map(({ key }) => key),
+    whole
+      .filter(({ trimmed, resource }) => trimmed ?? stored.has(resource.identity))
+      .map(({ resource }) => resource.identity.key),
   );
   const variants = new Map<string, Variant[]>();
-  whole.forEach(({ kindId, key, object, file, trimmed }, index) => {
-    if (!useful.has(key)) return;
-    const earlier = variants.get(key) ?? [];
-    // Of two that want one port, the later in the queue gets the finding: updates, new workloads, then CronJobs.
-    const queue = kindId === 'CronJob.batch' ? 2 : state.originals.has(key) ? 0 : 1;
-    const turn = earlier[0]?.turn ?? `~${queue}${String(index).padStart(9, '0')}`;
-    earlier.push({ key, file, object: trimmed ?? stubOf(object), turn });
-    variants.set(key, earlier);
+  whole.forEach(({ entry, resource, old, trimmed }, sequence) => {
+    if (!useful.has(resource.identity.key)) return;
+    const earlier = remember(variants, resource.identity.key, () => []);
+    const arrival = earlier[0]?.arrival ?? { sequence, isUpdate: old !== undefined };
+    earlier.push({ file: entry.source.file, trimmed: trimmed ?? bareVersion(resource), arrival });
   });
   return variants;
 }
 
-/** Nodes among the inputs change a fleet that is known, for as long as `work` runs. They never make it known. */
-function withNodes<T>(nodes: readonly KubeObject[], { stored }: State, work: () => T): T {
-  const before = nodes.map(identityOf).map(({ kindId, key }) => ({ kindId, key, object: stored.get(kindId, key) }));
-  for (const node of nodes) stored.put(node);
-  const result = work();
-  for (const { kindId, key, object } of before) {
-    if (object) stored.put(object);
-    else stored.delete(kindId, key);
-  }
-  return result;
+function storeOf(variants: readonly Variant[], removed: Iterable<string> = []): Store {
+  const store = new Store();
+  for (const key of removed) store.markRemoved(identityOfKey(key));
+  for (const { trimmed, arrival } of variants) store.put(trimmed, arrival);
+  return store;
+}
+
+/**
+ * Gives the cluster as a file sees it: the first version of each input, under the alternatives that are nearer to
+ * that file. Files come folder by folder, so the last answer, or its store, can usually be given again.
+ */
+function clusterViews(base: Cluster, alternatives: Alternatives): (file: string) => Cluster {
+  let last: { file: string; chosen: readonly Variant[]; store: Store; cluster: Cluster } | undefined;
+  return (file) => {
+    if (alternatives.isEmpty) return base;
+    if (last?.file === file) return last.cluster;
+    const { chosen, isElsewhere } = alternatives.viewFrom(file);
+    const isSame = last?.chosen.length === chosen.length && last.chosen.every((each, index) => each === chosen[index]);
+    const store = last && isSame ? last.store : storeOf(chosen);
+    const cluster = new Cluster({ ...base.layers, incoming: [store, ...base.incoming], isElsewhere });
+    last = { file, chosen, store, cluster };
+    return cluster;
+  };
 }
 
 /** An entry has more than one verdict when it was judged with each of several overlays. */
@@ -76,42 +94,30 @@ export function judgeSet<E extends Entry>(
   entries: readonly E[],
   state: State,
   rules: Omit<Environment, 'cluster' | 'stage'>,
+  change: Change = {},
 ): { entry: E; verdict: Verdict }[] {
-  const variants = variantsOf(entries, state, trimmer(kindsRead(rules.policies)));
-  const incoming = new Store();
-  const nodes: KubeObject[] = [];
-  for (const [first] of variants.values()) {
-    if (first?.object.kind === 'Node') nodes.push(first.object);
-    else if (first) incoming.put(first.object, first.turn);
-  }
-  const alternatives = new Alternatives(incoming, variants);
-  const carriers = new CarrierSet(entries.map(({ source }) => source));
-  const cluster = new Cluster({
-    stored: state.stored,
-    knowledge: state.knowledge,
-    incoming,
-    judging: 'incoming',
-    isElsewhere: alternatives.isElsewhere,
+  const inputs = entries.map((entry): Applied<E> => {
+    const old = state.originals.get(identityOf(entry.object).key);
+    return { entry, resource: new Resource(asApplied(entry.object, old)), old };
   });
-  const environment: Environment = { ...rules, cluster, stage: 'files' };
+  const variants = variantsOf(inputs, state, trimmer(INDEXES, kindsRead(rules.policies)));
+  const firsts = [...variants.values()].flatMap((versions) => versions.slice(0, 1));
+  const { stored, knowledge } = state;
+  const base = new Cluster({ stored, knowledge, incoming: [storeOf(firsts, change.removed)], judging: 'incoming' });
+  const alternatives = new Alternatives(variants);
+  const seenFrom = clusterViews(base, alternatives);
+  const set = new InputSet(entries.map(({ source }) => source));
 
-  return withNodes(nodes, state, () =>
-    entries.flatMap((entry) => {
-      const { source, partial } = entry;
-      const { key } = identityOf(entry.object);
-      const oldObject = state.originals.get(key);
-      const submission = {
-        object: asApplied(entry.object, oldObject),
-        oldObject,
-        partial,
-        written: { source, carriers },
-      };
-      // Only an object that the state has a use for can depend on which alternatives are shown.
-      const viewpoints = variants.has(key) ? alternatives.viewpointsOf(source.file, key) : [undefined];
-      return viewpoints.map((viewpoint) => {
-        if (viewpoint !== undefined) alternatives.showFrom(viewpoint);
-        return { entry, verdict: evaluate(submission, environment) };
-      });
-    }),
-  );
+  return inputs.flatMap(({ entry, resource, old }) => {
+    const { source, partial } = entry;
+    const { key } = resource.identity;
+    const submission = { resource, old: old && new Resource(old), partial, written: { source, set } };
+    const judgeIn = (cluster: Cluster): { entry: E; verdict: Verdict } => ({
+      entry,
+      verdict: evaluate(submission, { ...rules, cluster, stage: 'files' }),
+    });
+    const viewpoints = variants.has(key) ? alternatives.viewpointsOf(source.file, key) : undefined;
+    // An object that the state has no use for does not depend on which alternatives are chosen.
+    return viewpoints?.map((file) => judgeIn(seenFrom(file))) ?? judgeIn(base);
+  });
 }

@@ -1,17 +1,12 @@
-import type { Cluster } from '../state/cluster.js';
 import type { Kind } from '../kube/kinds.js';
-import type { NodeRoles } from '../kube/node-roles.js';
-import type { KubeObject, ObjectRef } from '../kube/object.js';
-import type { RunkSubject } from '../subjects/runk-agent/subject.js';
-import type { Read } from '../state/trim.js';
-import type { WorkloadChange } from '../kube/workloads/workload.js';
-import type { NodeSettings } from '../subjects/node-settings/index.js';
+import type { Read } from '../state/indexes.js';
+import type { Subjects } from '../subjects/registry.js';
 import type { Path, Source } from '../text/source.js';
+import type { Context } from './context.js';
+
+export type { Context, Stage } from './context.js';
 
 export type Severity = 'deny' | 'warn';
-
-/** Who is asking: the webhook, `policies test` or `policies audit`. */
-export type Stage = 'admission' | 'files' | 'audit';
 
 export interface Finding {
   /** `deny` when the failure follows from what is known; `warn` when it is likely or depends on something unseen. */
@@ -38,27 +33,6 @@ export interface Finding {
   readonly innerLine?: number;
   /** The key of an object that gets this same finding when it is judged. A report that has both keeps that one. */
   readonly sharedWith?: string;
-}
-
-/** What a policy can be about, and what its `check` then receives. */
-export interface Subjects {
-  readonly workload: WorkloadChange;
-  readonly 'node-settings': NodeSettings;
-  readonly 'runk-agent': RunkSubject;
-  readonly object: KubeObject;
-}
-
-export interface Context {
-  readonly stage: Stage;
-  /** The cluster that the object is entering. Kinds that are unsynced, stale or forbidden read as not known. */
-  readonly cluster: Cluster;
-  readonly nodeRoles: NodeRoles;
-  /** The policy's own settings, with the defaults filled in. */
-  readonly options: Readonly<Record<string, unknown>>;
-  /** The namespace of the judged object. */
-  readonly namespace: string | undefined;
-  /** Whether a message may name this object, under the `nameOtherNamespaces` setting. */
-  readonly mayName: (object: ObjectRef) => boolean;
 }
 
 /** A JSON Schema for one setting. Its `description` is shown when a value does not fit. */

@@ -1,6 +1,7 @@
 /** Host ports, as the scheduler's NodePorts plugin counts them. */
 import type { Path } from '../text/source.js';
 import { asFields, asInteger, asList, asString, type Fields } from '../text/value.js';
+import { canCollide } from './port-set.js';
 
 export interface DeclaredPort {
   readonly container: string;
@@ -60,21 +61,6 @@ export function claimsOf(ports: readonly DeclaredPort[], hostNetwork: boolean): 
   return claims;
 }
 
-export type Address = Pick<Claim, 'id' | 'hostIP'>;
-
-function collide(a: Address, b: Address): boolean {
-  return a.id === b.id && (a.hostIP === b.hostIP || a.hostIP === '' || b.hostIP === '');
-}
-
-export function wants(claims: readonly Address[], address: Address): boolean {
-  for (const claim of claims) if (collide(claim, address)) return true;
-  return false;
-}
-
-export function overlap(a: readonly Address[], b: readonly Address[]): boolean {
-  return a.some((claim) => wants(b, claim));
-}
-
 /** The path, from the pod spec, of the field that makes the claim. */
 export function fieldOf(port: DeclaredPort): Path {
   return [...port.path, port.hostPort === undefined ? 'containerPort' : 'hostPort'];
@@ -88,7 +74,7 @@ export function repeatedClaims(claims: readonly Claim[]): { first: Claim; second
     const samePort = earlier.get(second.id) ?? [];
     // One container may name a port once for every address and again for one of them.
     const first = samePort.find((each) =>
-      each.container === second.container ? each.hostIP === second.hostIP : collide(each, second),
+      each.container === second.container ? each.hostIP === second.hostIP : canCollide(each, second),
     );
     if (first) pairs.push({ first, second });
     else earlier.set(second.id, [...samePort, second]);

@@ -1,4 +1,4 @@
-/** The API kinds that the built-in policies judge or read. */
+/** Where the API server serves the kinds that landfall models. */
 import { groupOf, kindIdOf } from './object.js';
 
 /** A kind, and where the API server serves it. */
@@ -15,7 +15,10 @@ export interface Kind {
   readonly scalable?: boolean;
 }
 
-function kind(apiVersion: string, name: string, rest: Partial<Kind> = {}): Kind {
+/** Of landfall's own documents: settings files and snapshots. */
+export const LANDFALL_API_VERSION = 'landfall.dev/v1alpha1';
+
+export function kind(apiVersion: string, name: string, rest: Partial<Kind> = {}): Kind {
   return { apiVersion, kind: name, resource: name.toLowerCase().replace(/s$/, 'se') + 's', ...rest };
 }
 
@@ -27,6 +30,7 @@ export const NODE = kind('v1', 'Node', { clusterScoped });
 export const POD = kind('v1', 'Pod');
 export const REPLICA_SET = kind('apps/v1', 'ReplicaSet', { scalable });
 export const CONFIG_MAP = kind('v1', 'ConfigMap');
+export const SECRET = kind('v1', 'Secret');
 export const SERVICE_ACCOUNT = kind('v1', 'ServiceAccount');
 export const PRIORITY_CLASS = kind('scheduling.k8s.io/v1', 'PriorityClass', { clusterScoped });
 export const NODE_POOL = kind('apps.openyurt.io/v1beta2', 'NodePool', {
@@ -58,30 +62,6 @@ export const WORKLOAD_KINDS: readonly Kind[] = [
   kind('argoproj.io/v1alpha1', 'Rollout', { scalable }),
   kind('apps.kruise.io/v1alpha1', 'CloneSet', { scalable, otherVersions: ['v1beta1'] }),
   kind('apps.kruise.io/v1alpha1', 'DaemonSet', { otherVersions: ['v1beta1'] }),
-];
-
-const capi = { otherVersions: ['v1beta1'] };
-
-/** API objects that can carry kubelet settings. */
-export const CARRIER_KINDS: readonly Kind[] = [
-  CONFIG_MAP,
-  kind('bootstrap.cluster.x-k8s.io/v1beta2', 'KubeadmConfig', capi),
-  kind('bootstrap.cluster.x-k8s.io/v1beta2', 'KubeadmConfigTemplate', capi),
-  kind('controlplane.cluster.x-k8s.io/v1beta2', 'KubeadmControlPlane', capi),
-  kind('controlplane.cluster.x-k8s.io/v1beta2', 'KubeadmControlPlaneTemplate', capi),
-  kind('machineconfiguration.openshift.io/v1', 'KubeletConfig', { clusterScoped }),
-  kind('machineconfiguration.openshift.io/v1', 'MachineConfig', { clusterScoped }),
-  kind('karpenter.k8s.aws/v1', 'EC2NodeClass', { clusterScoped, otherVersions: ['v1beta1'] }),
-];
-
-export const KNOWN_KINDS: readonly Kind[] = [
-  NODE,
-  SERVICE_ACCOUNT,
-  PRIORITY_CLASS,
-  NODE_POOL,
-  ...RBAC_KINDS,
-  ...WORKLOAD_KINDS,
-  ...CARRIER_KINDS,
 ];
 
 export function idsOf(kinds: readonly Kind[]): ReadonlySet<string> {

@@ -59,6 +59,12 @@ export function identify(kindId: string, namespace: string | undefined, name: st
   return { kind, namespace, name, kindId, key: keyOf(kindId, namespace, name) };
 }
 
+/** The reverse of `keyOf`. */
+export function identityOfKey(key: string): Identity {
+  const [kindId = '', namespace = '', ...name] = key.split('/');
+  return identify(kindId, asString(namespace), name.join('/'));
+}
+
 export function identityOf(object: KubeObject): Identity {
   const metadata = metadataOf(object);
   const kindId = kindIdOf(object);

@@ -1,10 +1,10 @@
-/** Where a pod may run, as the scheduler's NodeAffinity, TaintToleration and NodeUnschedulable plugins decide it. */
+/** What a pod spec says about the nodes that the pod may run on. The filters in `scheduling/` apply it to nodes. */
 import { hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at, type Fields } from '../text/value.js';
-import { CORDON, HOSTNAME, matchesAny, NAME, type ClusterNode, type Nodes, type Taint } from './nodes.js';
+import { CORDON, HOSTNAME, NAME, NOT_READY, UNREACHABLE } from './nodes.js';
 import { equals, readExpressions, readLabels, type Term } from './selector.js';
 
-interface Toleration {
+export interface Toleration {
   readonly key?: string | undefined;
   /** Undefined tolerates any value. */
   readonly value?: string | undefined;
@@ -19,11 +19,7 @@ export interface Placement {
   readonly bypassesScheduler: boolean;
 }
 
-const NOT_READY = 'node.kubernetes.io/not-ready';
-const UNREACHABLE = 'node.kubernetes.io/unreachable';
 const NO_NETWORK = 'node.kubernetes.io/network-unavailable';
-/** Taints that say a node is away for now. Edge nodes often are. */
-const OFFLINE = new Set([CORDON, NOT_READY, UNREACHABLE]);
 
 const tolerating = (effect: string, ...keys: string[]): Toleration[] => keys.map((key) => ({ key, effect }));
 const PRESSURE = ['disk', 'memory', 'pid'].map((name) => `node.kubernetes.io/${name}-pressure`);
@@ -80,38 +76,6 @@ export function readPlacement(spec: Fields, isDaemon: boolean): Placement {
 /** The same placement, confined to nodes that also match the term. */
 export function narrow(placement: Placement, also: Term): Placement {
   return { ...placement, terms: placement.terms.map((term) => [...also, ...term]) };
-}
-
-function repels(taint: Taint, { tolerations, bypassesScheduler }: Placement): boolean {
-  if (bypassesScheduler && taint.effect === 'NoSchedule') return false;
-  return !tolerations.some(
-    ({ key = taint.key, value = taint.value, effect = taint.effect }) =>
-      key === taint.key && value === taint.value && effect === taint.effect,
-  );
-}
-
-export function tolerates(placement: Placement, node: ClusterNode): boolean {
-  return node.taints.length === 0 || !node.taints.some((taint) => repels(taint, placement));
-}
-
-export function isEligible(placement: Placement, node: ClusterNode): boolean {
-  return matchesAny(node, placement.terms) && tolerates(placement, node);
-}
-
-export interface Eligibility {
-  readonly eligible: readonly ClusterNode[];
-  /** These would be eligible if they were not cordoned or not ready. */
-  readonly offline: readonly ClusterNode[];
-}
-
-export function eligibility(placement: Placement, nodes: Nodes): Eligibility {
-  const eligible: ClusterNode[] = [];
-  const offline: ClusterNode[] = [];
-  for (const node of nodes.select(placement.terms)) {
-    if (tolerates(placement, node)) eligible.push(node);
-    else if (node.taints.every((taint) => OFFLINE.has(taint.key) || !repels(taint, placement))) offline.push(node);
-  }
-  return { eligible, offline };
 }
 
 /** The label values that every node of the placement has. */

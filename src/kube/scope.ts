@@ -1,15 +1,12 @@
 import { asString, withValue } from '../text/value.js';
-import { KNOWN_KINDS, type Kind } from './kinds.js';
+import type { Kind } from './kinds.js';
 import { kindIdOf, metadataOf, type KubeObject } from './object.js';
 
 export type Scoper = (object: KubeObject, namespace: string) => KubeObject;
 
 /** Gives a namespaced object the default namespace, and takes a stray one from a cluster-scoped object. */
-export function scoper(extraKinds: readonly Kind[]): Scoper {
-  const isClusterScoped = new Map(
-    [...extraKinds, ...KNOWN_KINDS].map((kind) => [kindIdOf(kind), kind.clusterScoped === true]),
-  );
-  isClusterScoped.set('Secret', false);
+export function scoper(kinds: readonly Kind[]): Scoper {
+  const isClusterScoped = new Map(kinds.map((kind) => [kindIdOf(kind), kind.clusterScoped === true]));
   return (object, namespace) => {
     const clusterScoped = isClusterScoped.get(kindIdOf(object));
     const written = asString(metadataOf(object).namespace);

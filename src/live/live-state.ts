@@ -2,6 +2,7 @@
 import type { Knowledge } from '../state/cluster.js';
 import { distinctKinds, type Kind } from '../kube/kinds.js';
 import { identityOf, kindIdOf, metadataOf } from '../kube/object.js';
+import { Resource } from '../state/resource.js';
 import { Store } from '../state/store.js';
 import type { Trim } from '../state/trim.js';
 import type { ApiClient } from './client.js';
@@ -46,15 +47,16 @@ export class LiveState {
   #sink(kindId: string, trim: Trim): Sink {
     const { stored } = this;
     let unlisted: Set<string> | undefined;
-    const remove = (key: string): void => stored.delete(kindId, key);
+    const remove = (key: string): void => stored.delete({ kindId, key });
     return {
       put: (object) => {
-        const { key } = identityOf(object);
-        const trimmed = trim(object);
+        const resource = new Resource(object);
+        const { key } = resource.identity;
+        const trimmed = trim(resource);
         unlisted?.delete(key);
         if (!trimmed) remove(key);
         // Most events change a status, which is not kept.
-        else if (JSON.stringify(trimmed) !== JSON.stringify(stored.get(kindId, key))) stored.put(trimmed);
+        else if (JSON.stringify(trimmed.object) !== JSON.stringify(stored.get(resource.identity))) stored.put(trimmed);
         this.onSeen(key, metadataOf(object).resourceVersion);
       },
       delete: (object) => {

@@ -1,7 +1,15 @@
 /** Pod priority, as the Priority admission plugin resolves it. */
-import { asInteger, asString, type Fields } from '../text/value.js';
-import type { Cluster } from '../state/cluster.js';
 import { PRIORITY_CLASS } from '../kube/kinds.js';
+import type { WrittenPriority } from '../kube/workloads/pod-set.js';
+import type { Cluster } from '../state/cluster.js';
+import { keepFields } from '../state/indexes.js';
+import { asInteger, type Fields } from '../text/value.js';
+
+export const PRIORITY_CLASS_INDEX = keepFields(PRIORITY_CLASS, {
+  value: true,
+  globalDefault: true,
+  preemptionPolicy: true,
+});
 
 export interface Priority {
   /** Undefined when the pod names a class that is not known. */
@@ -14,18 +22,20 @@ const SYSTEM_CLASSES = new Map<string, Fields>([
   ['system-node-critical', { value: 2_000_001_000 }],
 ]);
 
-function classOf(spec: Fields, cluster: Cluster): Fields | undefined {
-  const name = asString(spec.priorityClassName);
-  if (name !== undefined) return SYSTEM_CLASSES.get(name) ?? cluster.object(PRIORITY_CLASS, undefined, name);
+function defaultClassOf(cluster: Cluster): Fields {
   return cluster.objects(PRIORITY_CLASS)?.find((each) => each.globalDefault === true) ?? {};
 }
 
-export function priorityOf(spec: Fields, cluster: Cluster): Priority {
-  const resolved = asInteger(spec.priority);
-  const priorityClass = resolved === undefined ? classOf(spec, cluster) : undefined;
+function classNamed(name: string | undefined, cluster: Cluster): Fields | undefined {
+  if (name === undefined) return cluster.derive(defaultClassOf);
+  return SYSTEM_CLASSES.get(name) ?? cluster.object(PRIORITY_CLASS, undefined, name);
+}
+
+export function priorityOf({ value, className, preemptionPolicy }: WrittenPriority, cluster: Cluster): Priority {
+  const priorityClass = value === undefined ? classNamed(className, cluster) : undefined;
   return {
-    value: resolved ?? (priorityClass && (asInteger(priorityClass.value) ?? 0)),
-    preempts: (spec.preemptionPolicy ?? priorityClass?.preemptionPolicy) !== 'Never',
+    value: value ?? (priorityClass && (asInteger(priorityClass.value) ?? 0)),
+    preempts: (preemptionPolicy ?? priorityClass?.preemptionPolicy) !== 'Never',
   };
 }
 

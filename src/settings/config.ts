@@ -3,7 +3,7 @@ import path from 'node:path';
 import { builtInPolicies } from '../../policies/index.js';
 import type { Policy } from '../engine/policy.js';
 import { DEFAULT_SETTINGS, enabledPolicies, type Settings } from '../engine/settings.js';
-import { kindsJudged, kindsRead } from '../engine/subjects.js';
+import { INDEXES, kindsJudged, kindsRead, KNOWN_KINDS } from '../subjects/registry.js';
 import { trimmer, type Trim } from '../state/trim.js';
 import { asStrings, at } from '../text/value.js';
 import { InputError, parseRequired, readRequired } from '../io/read.js';
@@ -25,7 +25,8 @@ export interface Config {
 export function configOf(available: readonly Policy[], settings: Settings): Config {
   const policies = enabledPolicies(available, settings);
   const reads = kindsRead(policies);
-  return { settings, available, policies, trim: trimmer(reads), scope: scoper([...reads, ...kindsJudged(policies)]) };
+  const scope = scoper([...reads, ...kindsJudged(policies), ...KNOWN_KINDS]);
+  return { settings, available, policies, trim: trimmer(INDEXES, reads), scope };
 }
 
 export async function loadConfig(named: string | undefined): Promise<Config> {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import * as nodeModule from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Policy } from '../engine/policy.js';
-import { SUBJECT_NAMES } from '../engine/subjects.js';
+import { SUBJECT_NAMES } from '../subjects/registry.js';
 import { asFields, asList, asString } from '../text/value.js';
 import { messageOf } from '../text/words.js';
 import { InputError } from '../io/read.js';

@@ -1,7 +1,6 @@
 import type { Policy } from '../engine/policy.js';
+import { LANDFALL_API_VERSION } from '../kube/kinds.js';
 import { MODES } from '../engine/settings.js';
-
-export const API_VERSION = 'landfall.dev/v1alpha1';
 
 const text = (description: string): object => ({ type: 'string', minLength: 1, description });
 const list = (description: string, items: object): object => ({ type: 'array', description, items });
@@ -21,7 +20,7 @@ export function settingsSchema(policies: readonly Policy[]): object {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'landfall settings',
     ...fields({
-      apiVersion: { enum: [API_VERSION] },
+      apiVersion: { enum: [LANDFALL_API_VERSION] },
       kind: { enum: ['Settings'] },
       mode,
       policies: fields(Object.fromEntries(policies.map(({ id, options }) => [id, fields({ mode, ...options })]))),

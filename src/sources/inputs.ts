@@ -1,7 +1,7 @@
 /** From paths to the entries that the engine judges. */
 import path from 'node:path';
 import type { Entry } from '../engine/judge-set.js';
-import { API_VERSION } from '../settings/schema.js';
+import { LANDFALL_API_VERSION } from '../kube/kinds.js';
 import { identityOf, isKubeObject, metadataOf, type KubeObject } from '../kube/object.js';
 import { isWorkloadKind, readWorkload } from '../kube/workloads/workload.js';
 import { isCarrier } from '../subjects/node-settings/index.js';
@@ -42,14 +42,14 @@ interface File extends Rendered {
 }
 
 const standIn = (file: string): KubeObject => ({
-  apiVersion: API_VERSION,
+  apiVersion: LANDFALL_API_VERSION,
   kind: 'File',
   metadata: { name: path.posix.basename(file) },
 });
 
 /** Our own settings, and kustomize's, are not sent to a cluster. */
 const isToolConfig = ({ apiVersion }: KubeObject): boolean =>
-  apiVersion === API_VERSION || apiVersion.startsWith('kustomize.config.k8s.io/');
+  apiVersion === LANDFALL_API_VERSION || apiVersion.startsWith('kustomize.config.k8s.io/');
 
 function toInputs(
   { file, text, contents, isRendered }: File,

@@ -1,38 +1,20 @@
 /** Reduces an object to what policies read. The state and snapshots hold nothing else, and so hold no secret. */
-import { overlay, project, type Shape } from '../text/shape.js';
-import { asFields, asList, at, pick, withValue, type Fields } from '../text/value.js';
-import type { Kind } from '../kube/kinds.js';
-import { NODE_SHAPE } from '../kube/nodes.js';
-import { isTerminating, kindIdOf, metadataOf, type KubeObject } from '../kube/object.js';
-import { RBAC_GROUP, RBAC_SHAPE } from '../kube/rbac/objects.js';
-import { runsKuscia } from '../subjects/runk-agent/agent.js';
-import { trimRunkConfigs } from '../subjects/runk-agent/config.js';
-import { claimsPorts, readWorkload, trimWorkload } from '../kube/workloads/workload.js';
+import { kindIdOf, metadataOf, type Identity, type KubeObject } from '../kube/object.js';
+import { MultiMap } from '../text/multi-map.js';
+import { overlay } from '../text/shape.js';
+import { asFields, asList, at, pick, withValue } from '../text/value.js';
+import type { IndexDefinition, KeepOptions, Read } from './indexes.js';
+import type { Resource } from './resource.js';
 
-/** A kind to keep in the cluster state. */
-export interface Read extends Kind {
-  /** Dotted paths such as `spec.capacity`. With this, every object of the kind is kept, with its labels too. */
-  readonly fields?: readonly string[];
+/** An object as a store takes it. */
+export interface Trimmed {
+  readonly identity: Identity;
+  readonly object: KubeObject;
+  readonly entries: readonly (readonly [IndexDefinition, unknown])[];
 }
 
-const SHAPES: ReadonlyMap<string, Shape> = new Map([
-  ['Node', NODE_SHAPE],
-  ['PriorityClass.scheduling.k8s.io', { value: true, globalDefault: true, preemptionPolicy: true }],
-  ['NodePool.apps.openyurt.io', { metadata: { labels: true } }],
-]);
-
-/** Undefined when no built-in policy has a use for the object. */
-function builtInFields(object: KubeObject, kindId: string, comparable: boolean): Fields | undefined {
-  const shape = kindId.endsWith(`.${RBAC_GROUP}`) ? RBAC_SHAPE : SHAPES.get(kindId);
-  if (shape) return asFields(project(object, shape));
-  if (kindId === 'ConfigMap' || kindId === 'Secret') return trimRunkConfigs(object);
-  if (kindId === 'ServiceAccount') {
-    return object.automountServiceAccountToken === false ? { automountServiceAccountToken: false } : undefined;
-  }
-  const workload = isTerminating(object) ? undefined : readWorkload(object);
-  const matters = workload && (claimsPorts(workload) || workload.podSets.some(({ spec }) => runsKuscia(spec)));
-  return matters ? trimWorkload(workload, comparable) : undefined;
-}
+/** Undefined when nothing has a use for the object. */
+export type Trim = (resource: Resource, options?: KeepOptions) => Trimmed | undefined;
 
 /** The object's identity and owner, with the given fields. */
 export function stubOf(object: KubeObject, fields: unknown = {}): KubeObject {
@@ -45,24 +27,41 @@ export function stubOf(object: KubeObject, fields: unknown = {}): KubeObject {
   return { apiVersion: object.apiVersion, kind: object.kind, metadata: { ...metadata, ...asFields(more) }, ...rest };
 }
 
-/** Pass `comparable` as false for an object that no update will be compared with. */
-export type Trim = (object: KubeObject, options?: { readonly comparable: boolean }) => KubeObject | undefined;
+/** A new version that no index has a use for. It still has to replace the old version, which one may have had. */
+export function bareVersion({ identity, object }: Resource): Trimmed {
+  return { identity, object: stubOf(object), entries: [] };
+}
 
-export function trimmer(reads: readonly Read[] = []): Trim {
-  const extra = new Map<string, string[][]>();
+/** By kind, the paths that policies ask for by name. */
+function pathsByKind(reads: readonly Read[]): Map<string, string[][]> {
+  const paths = new Map<string, string[][]>();
   for (const read of reads) {
     if (!read.fields) continue;
-    const paths = extra.get(kindIdOf(read)) ?? [['metadata', 'labels']];
-    extra.set(kindIdOf(read), [...paths, ...read.fields.map((field) => field.split('.'))]);
+    const known = paths.get(kindIdOf(read)) ?? [['metadata', 'labels']];
+    paths.set(kindIdOf(read), [...known, ...read.fields.map((field) => field.split('.'))]);
   }
-  return (object, options) => {
-    const kindId = kindIdOf(object);
-    const builtIn = builtInFields(object, kindId, options?.comparable ?? true);
-    const paths = extra.get(kindId);
-    if (!paths) return builtIn && stubOf(object, builtIn);
-    const asked = paths
-      .filter((path) => at(object, path) != null)
+  return paths;
+}
+
+export function trimmer(indexes: readonly IndexDefinition[], reads: readonly Read[]): Trim {
+  const indexesByKind = new MultiMap<string, IndexDefinition>();
+  for (const index of indexes) for (const kind of index.kinds) indexesByKind.add(kindIdOf(kind), index);
+  const askedByKind = pathsByKind(reads);
+
+  return (resource, options = { comparable: true }) => {
+    const { object, identity } = resource;
+    const entries: [IndexDefinition, unknown][] = [];
+    let fields: unknown;
+    for (const index of indexesByKind.get(identity.kindId)) {
+      const kept = index.keep(resource, options);
+      if (!kept) continue;
+      fields = overlay(fields, kept.fields);
+      if (kept.entry !== undefined) entries.push([index, kept.entry]);
+    }
+    const asked = askedByKind
+      .get(identity.kindId)
+      ?.filter((path) => at(object, path) != null)
       .reduce((kept, path) => withValue(kept, path, at(object, path)), {});
-    return stubOf(object, overlay(builtIn, asked));
+    return (fields ?? asked) ? { identity, object: stubOf(object, overlay(fields, asked)), entries } : undefined;
   };
 }

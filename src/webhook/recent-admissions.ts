@@ -1,6 +1,7 @@
-import { identityOf, metadataOf, type KubeObject } from '../kube/object.js';
+import { metadataOf } from '../kube/object.js';
+import type { Resource } from '../state/resource.js';
 import { Store } from '../state/store.js';
-import { stubOf, type Trim } from '../state/trim.js';
+import { bareVersion, type Trim } from '../state/trim.js';
 
 export interface Bounds {
   readonly lifetimeMs: number;
@@ -39,17 +40,18 @@ export class RecentAdmissions {
     this.#bounds = bounds;
   }
 
-  remember(object: KubeObject, now: number): void {
-    const { kindId, key } = identityOf(object);
-    const trimmed = this.#trim(object, { comparable: false });
-    const stored = this.#stored.get(kindId, key);
+  remember(resource: Resource, now: number): void {
+    const { object, identity } = resource;
+    const { kindId, key } = identity;
+    const trimmed = this.#trim(resource, { comparable: false });
+    const stored = this.#stored.get(identity);
     this.#forget(key);
     if (!trimmed && !stored) return;
-    const kept = trimmed ?? stubOf(object);
-    const text = JSON.stringify(kept);
+    const kept = trimmed ?? bareVersion(resource);
+    const text = JSON.stringify(kept.object);
     if (stored && text === JSON.stringify(stored)) return;
 
-    this.store.put(kept, `~${String(this.#admitted++).padStart(16, '0')}`);
+    this.store.put(kept, { sequence: this.#admitted++, isUpdate: stored !== undefined });
     const baseVersion = Number(metadataOf(object).resourceVersion ?? 0);
     this.#entries.set(key, { kindId, expiresAt: now + this.#bounds.lifetimeMs, baseVersion, characters: text.length });
     this.#characters += text.length;
@@ -74,6 +76,6 @@ export class RecentAdmissions {
     if (!entry) return;
     this.#entries.delete(key);
     this.#characters -= entry.characters;
-    this.store.delete(entry.kindId, key);
+    this.store.delete({ kindId: entry.kindId, key });
   }
 }

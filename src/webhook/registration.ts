@@ -1,5 +1,6 @@
 import type { Policy } from '../engine/policy.js';
-import { kindsJudged } from '../engine/subjects.js';
+import { kindsJudged } from '../subjects/registry.js';
+import type { Operation } from '../subjects/subject.js';
 import type { Kind } from '../kube/kinds.js';
 import { groupOf } from '../kube/object.js';
 import { RBAC_GROUP } from '../kube/rbac/objects.js';
@@ -31,22 +32,20 @@ function isConfiguration({ apiVersion, resource }: Kind): boolean {
 
 /** What one policy needs to see: a rule for each resource. */
 export function rulesOf(policy: Policy, entry: EntryName): Rule[] {
-  return kindsJudged([policy])
-    .filter((kind) => isConfiguration(kind) === (entry === 'configuration'))
-    .flatMap(({ apiVersion, resource, scalable }) => {
-      const group = groupOf(apiVersion);
-      const rule = (name: string, ...operations: string[]): Rule => ({
-        apiGroups: [group],
+  const rulesFor = (operation: Operation, suffix: string, operations: readonly string[]): Rule[] =>
+    kindsJudged([policy], operation)
+      .filter((kind) => isConfiguration(kind) === (entry === 'configuration'))
+      .map(({ apiVersion, resource }) => ({
+        apiGroups: [groupOf(apiVersion)],
         apiVersions: ['*'],
         operations,
-        resources: [name],
-      });
-      return [
-        rule(resource, 'CREATE', 'UPDATE'),
-        ...(group === RBAC_GROUP && policy.subject === 'runk-agent' ? [rule(resource, 'DELETE')] : []),
-        ...(scalable && policy.subject === 'workload' ? [rule(`${resource}/scale`, 'UPDATE')] : []),
-      ];
-    });
+        resources: [resource + suffix],
+      }));
+  return [
+    ...rulesFor('WRITE', '', ['CREATE', 'UPDATE']),
+    ...rulesFor('DELETE', '', ['DELETE']),
+    ...rulesFor('SCALE', '/scale', ['UPDATE']),
+  ];
 }
 
 /** One rule for each group and list of operations, in a stable order. The chart merges rules in the same way. */

@@ -1,10 +1,12 @@
 /** From an admission request to a verdict. Knows nothing of HTTP. */
 import { evaluate, type Verdict } from '../engine/evaluate.js';
-import { kindsRead, type Submission } from '../engine/subjects.js';
+import { kindsJudged, kindsRead } from '../subjects/registry.js';
+import type { Submission } from '../subjects/subject.js';
 import type { Config } from '../settings/config.js';
-import { Cluster, type Layers } from '../state/cluster.js';
-import { idsOf, WORKLOAD_KINDS } from '../kube/kinds.js';
-import { groupOf, isKubeObject, kindIdOf, metadataOf, type KubeObject } from '../kube/object.js';
+import { Cluster, type Layers, type StoredState } from '../state/cluster.js';
+import { Resource } from '../state/resource.js';
+import { idsOf, type Kind } from '../kube/kinds.js';
+import { groupOf, isKubeObject, metadataOf, type KubeObject } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
 import { asInteger, at, withValue, type Fields } from '../text/value.js';
 import { messageOf } from '../text/words.js';
@@ -14,25 +16,29 @@ import { RecentAdmissions } from './recent-admissions.js';
 const ALLOWED: Verdict = { allowed: true, findings: [], audited: [], exempted: [], errors: [] };
 
 /** The envelope says what the object is and where it goes, when the object itself does not. */
-function objectOf(fields: Fields | null | undefined, { kind, namespace }: AdmissionRequest): KubeObject | undefined {
+function resourceOf(fields: Fields | null | undefined, { kind, namespace }: AdmissionRequest): Resource | undefined {
   const apiVersion = [kind?.group, kind?.version].filter(Boolean).join('/');
   const object = !fields || isKubeObject(fields) ? fields : { ...fields, apiVersion, kind: kind?.kind };
   if (!isKubeObject(object)) return undefined;
   // A request for a Namespace carries that namespace's own name.
   const lacksNamespace = namespace && !metadataOf(object).namespace && object.kind !== 'Namespace';
-  return lacksNamespace ? (withValue(object, ['metadata', 'namespace'], namespace) as KubeObject) : object;
+  return new Resource(
+    lacksNamespace ? (withValue(object, ['metadata', 'namespace'], namespace) as KubeObject) : object,
+  );
 }
 
 export class Reviewer {
   readonly recent: RecentAdmissions;
   readonly #config: Config;
-  readonly #cluster: Cluster;
+  readonly #layers: Layers;
+  readonly #scalable: readonly Kind[];
   readonly #remembered: ReadonlySet<string>;
 
-  constructor(config: Config, { stored, knowledge }: Pick<Layers, 'stored' | 'knowledge'>) {
+  constructor(config: Config, { stored, knowledge }: StoredState) {
     this.recent = new RecentAdmissions(stored, config.trim);
     this.#config = config;
-    this.#cluster = new Cluster({ stored, knowledge, incoming: this.recent.store });
+    this.#layers = { stored, knowledge, incoming: [this.recent.store] };
+    this.#scalable = kindsJudged(config.policies, 'SCALE');
     this.#remembered = idsOf(kindsRead(config.policies));
   }
 
@@ -40,14 +46,19 @@ export class Reviewer {
   review(request: AdmissionRequest, now: Date): Verdict {
     try {
       this.recent.expire(now.getTime());
-      const submission = request.subResource === 'scale' ? this.#scaled(request) : this.#submitted(request);
+      const cluster = new Cluster(this.#layers);
+      const submission = request.subResource === 'scale' ? this.#scaled(request, cluster) : this.#submitted(request);
       if (!submission) return ALLOWED;
       const { policies, settings } = this.#config;
-      const verdict = evaluate(submission, { policies, settings, cluster: this.#cluster, stage: 'admission', now });
-      const { object, deleted } = submission;
+      const verdict = evaluate(submission, { policies, settings, cluster, stage: 'admission', now });
+      const { resource, deleted } = submission;
       const willBeStored = verdict.allowed && !deleted && !request.dryRun;
-      if (willBeStored && this.#remembered.has(kindIdOf(object)) && authorshipOf(object) !== 'covered') {
-        this.recent.remember(object, now.getTime());
+      if (
+        willBeStored &&
+        this.#remembered.has(resource.identity.kindId) &&
+        authorshipOf(resource.object) !== 'covered'
+      ) {
+        this.recent.remember(resource, now.getTime());
       }
       return verdict;
     } catch (error) {
@@ -58,18 +69,19 @@ export class Reviewer {
   #submitted(request: AdmissionRequest): Submission | undefined {
     const { operation, subResource } = request;
     if (subResource || operation === 'CONNECT') return undefined;
-    const oldObject = operation === 'CREATE' ? undefined : objectOf(request.oldObject, request);
-    if (operation === 'DELETE') return oldObject && { object: oldObject, deleted: true };
-    const object = objectOf(request.object, request);
-    return object && { object, oldObject };
+    const old = operation === 'CREATE' ? undefined : resourceOf(request.oldObject, request);
+    if (operation === 'DELETE') return old && { resource: old, deleted: true };
+    const resource = resourceOf(request.object, request);
+    return resource && { resource, old };
   }
 
   /** A Scale has no template, so it is judged as an update of the workload in the state. */
-  #scaled({ resource, namespace, name, object: scale, oldObject: oldScale }: AdmissionRequest): Submission | undefined {
-    const kind = WORKLOAD_KINDS.find(
+  #scaled(request: AdmissionRequest, cluster: Cluster): Submission | undefined {
+    const { resource, namespace, name, object: scale, oldObject: oldScale } = request;
+    const kind = this.#scalable.find(
       (each) => each.resource === resource?.resource && groupOf(each.apiVersion) === (resource.group ?? ''),
     );
-    const stored = kind && this.#cluster.object(kind, namespace ?? undefined, name ?? '');
+    const stored = kind && cluster.object(kind, namespace ?? undefined, name ?? '');
     if (!stored) return undefined;
     const replicasOf = (fields: unknown): number => asInteger(at(fields, ['spec', 'replicas'])) ?? 0;
     const scaledTo = (replicas: number): KubeObject => withValue(stored, ['spec', 'replicas'], replicas) as KubeObject;
@@ -79,6 +91,6 @@ export class Reviewer {
       ['metadata', 'resourceVersion'],
       at(scale, ['metadata', 'resourceVersion']),
     ) as KubeObject;
-    return { object, oldObject: scaledTo(before), harmless: after <= before };
+    return { resource: new Resource(object), old: new Resource(scaledTo(before)), neverDeny: after <= before };
   }
 }

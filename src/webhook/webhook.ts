@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import { describeExemption, hasExpired } from '../engine/settings.js';
-import { kindsRead } from '../engine/subjects.js';
+import { kindsRead } from '../subjects/registry.js';
 import type { Config } from '../settings/config.js';
 import { InputError } from '../io/read.js';
 import { readState } from '../sources/state.js';

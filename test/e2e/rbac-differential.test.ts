@@ -5,10 +5,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { loadAll } from 'js-yaml';
 import t from 'tap';
 import { neededFor } from '../../policies/runk-rbac/grant.js';
-import { snapshotHeader, stateOf } from '../../src/sources/state.js';
+import { snapshotHeader, stateOf } from '../../src/state/snapshot.js';
 import { Cluster } from '../../src/state/cluster.js';
 import { idsOf, RBAC_KINDS } from '../../src/kube/kinds.js';
-import { trimmer } from '../../src/state/trim.js';
+import { rbacOf } from '../../src/subjects/runk-agent/indexes.js';
+import { defaultConfig } from '../support/state.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { report } from '../support/landfall.js';
 import { namespace, RBAC } from '../support/manifests.js';
@@ -76,7 +77,7 @@ t.test(`${COUNT} generated set-ups`, async (t) => {
     const stored = [snapshotHeader([...idsOf(RBAC_KINDS)]), ...(await settled())];
     const models = Object.entries({ manifests: written, stored }).map(([from, objects]) => ({
       from,
-      rbac: new Cluster(stateOf(objects, trimmer())).rbac,
+      rbac: rbacOf(new Cluster(stateOf(objects, defaultConfig.trim))),
     }));
     for (const { seed, account, namespace } of setUps) {
       const expected = await deniedByServer(account, namespace);

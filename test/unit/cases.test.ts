@@ -2,12 +2,14 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { kindsJudged } from '../../src/engine/subjects.js';
+import { kindsJudged } from '../../src/subjects/registry.js';
 import { loadConfig } from '../../src/settings/config.js';
 import { readInputs } from '../../src/sources/inputs.js';
-import { readState, stateOf } from '../../src/sources/state.js';
+import { readState } from '../../src/sources/state.js';
+import { stateOf } from '../../src/state/snapshot.js';
 import { idsOf } from '../../src/kube/kinds.js';
 import { identityOf } from '../../src/kube/object.js';
+import { Resource } from '../../src/state/resource.js';
 import { Metrics } from '../../src/webhook/metrics.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
 import { webhookServer } from '../../src/webhook/server.js';
@@ -63,7 +65,7 @@ t.test('through the webhook', async (t) => {
       findings.push(
         ...(response.status?.message.split(' | ') ?? []).map((line) => ({ policy: policyOf(line), severity: 'deny' })),
       );
-      const trimmed = response.allowed && config.trim(object);
+      const trimmed = response.allowed && config.trim(new Resource(object));
       if (!trimmed) continue;
       // What a watch would do.
       state.stored.put(trimmed);

@@ -1,8 +1,8 @@
 import t from 'tap';
 import { evaluate } from '../../src/index.js';
-import { trimmer } from '../../src/state/trim.js';
 import { severity } from '../support/judge.js';
 import { deployment, EDGE, node, pod, workload } from '../support/manifests.js';
+import { trim } from '../support/state.js';
 
 const SECRET = 'hunter2';
 const env = [{ name: 'PASSWORD', value: SECRET }];
@@ -124,11 +124,11 @@ const table = {
 t.test('placement, from the whole object and from what the state keeps of it', async (t) => {
   for (const [name, [each, expected]] of Object.entries(table)) {
     t.equal(severity('host-port-conflict', each, FLEET), expected, name);
-    const trimmed = trimmer()(each);
+    const trimmed = trim(each)?.object;
     if (!trimmed) continue;
     t.equal(severity('host-port-conflict', trimmed, FLEET), expected, `${name}, trimmed`);
     t.notMatch(JSON.stringify(trimmed), SECRET);
-    t.same(trimmer()(trimmed), trimmed, 'trimming again changes nothing');
+    t.same(trim(trimmed).object, trimmed, 'trimming again changes nothing');
   }
 });
 

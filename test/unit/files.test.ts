@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { snapshotHeader } from '../../src/sources/state.js';
+import { snapshotHeader } from '../../src/state/snapshot.js';
 import { policies, report } from '../support/landfall.js';
 import {
   deployment,
@@ -286,7 +286,7 @@ t.test('a state file that cannot be trusted is refused', async (t) => {
   const withState = (text) => check({ 'web.yaml': yaml(bad()), s: text }, '--state', 's');
   t.match(await withState('a: 1\n b: 2\n'), { code: 2, stderr: /^policies: s:2: / });
   t.match(await withState('NAME  READY\nweb   1/1\n'), { code: 2, stderr: /s:1: expected a Kubernetes object/ });
-  t.match(await withState('{apiVersion: landfall.dev/v1alpha1, kind: Snapshot, format: 2}'), {
+  t.match(await withState('{apiVersion: landfall.dev/v1alpha1, kind: Snapshot, format: 99}'), {
     code: 2,
     stderr: /needs a newer landfall/,
   });

@@ -110,6 +110,19 @@ t.test('verdicts', async (t) => {
       [nodes('a', 'b', 'c', 'd'), deployment('x', { ports: [80], replicas: 2, ...among('a', 'b') })],
       'deny',
     ],
+    'a rival whose terms or values overlap counts once': [
+      web(),
+      [
+        nodes('a', 'b'),
+        deployment('x', {
+          ports: [80],
+          ...affinity(
+            ...[['a', 'b'], ['b']].map((values) => ({ matchExpressions: [{ key: HOSTNAME, operator: 'In', values }] })),
+          ),
+        }),
+      ],
+      'silent',
+    ],
     'a chain of rivals with no end': [
       web(among('a')),
       [

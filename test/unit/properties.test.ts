@@ -6,12 +6,18 @@ import { loadAll } from 'js-yaml';
 import t from 'tap';
 import { evaluate } from '../../src/index.js';
 import { identityOf } from '../../src/kube/object.js';
-import { leftOver } from '../../src/scheduling/host-ports/matching.js';
+import { leftOver } from '../../src/scheduling/matching.js';
 import { matches, parseSelector } from '../../src/kube/selector.js';
 import { Store } from '../../src/state/store.js';
-import { trimmer } from '../../src/state/trim.js';
-import { scenario } from '../e2e/differential/port-scenarios.js';
+import { PortSet } from '../../src/kube/port-set.js';
+import { stateOf } from '../../src/state/snapshot.js';
+import { bareVersion } from '../../src/state/trim.js';
+import { INDEXES } from '../../src/subjects/registry.js';
+import { Reviewer } from '../../src/webhook/reviewer.js';
+import { PRIORITY_CLASS, scenario } from '../e2e/differential/port-scenarios.js';
+import { review } from '../support/manifests.js';
 import { ROOT } from '../support/process.js';
+import { defaultConfig, throughSnapshot, trim } from '../support/state.js';
 
 const holds = (t, name, property, numRuns = 300) =>
   t.doesNotThrow(() => fc.assert(property, { seed: 7, numRuns }), name);
@@ -102,28 +108,63 @@ t.test('a null or mistyped field anywhere breaks no policy', async (t) => {
   holds(t, 'as the object, the old object or the state', fc.property(spoiled, spoiled, survives), 1000);
 });
 
-t.test('the state', async (t) => {
-  const trim = trimmer();
-  const verdict = (object, state) =>
-    JSON.stringify(evaluate(object, { state }).findings.map(({ policy, severity, key }) => [policy, severity, key]));
-  const sameWhenTrimmed = (seed) => {
-    const { nodes, existing, changes } = scenario(seed);
-    const state = [...nodes, ...existing];
-    const stored = JSON.parse(JSON.stringify(state.flatMap((object) => trim(object) ?? []).reverse()));
-    return verdict(changes[0], state) === verdict(changes[0], stored);
-  };
-  holds(t, 'gives the same verdict trimmed, serialised and in another order', fc.property(fc.nat(), sameWhenTrimmed));
+t.test('port sets', async (t) => {
+  const address = fc.record({
+    protocol: fc.constantFrom('TCP', 'UDP'),
+    port: fc.integer({ min: 1, max: 12 }),
+    hostIP: fc.constantFrom('', '', '192.0.2.1', '::'),
+  });
+  const addresses = fc.array(address, { maxLength: 8 });
+  const collide = (a, b) =>
+    a.protocol === b.protocol && a.port === b.port && (a.hostIP === b.hostIP || !a.hostIP || !b.hostIP);
+  const agrees = (ours, theirs) =>
+    new PortSet(ours).overlaps(new PortSet(theirs)) === ours.some((a) => theirs.some((b) => collide(a, b)));
+  holds(t, 'overlap exactly when two of their ports collide', fc.property(addresses, addresses, agrees), 1000);
+  const hasOneKey = (ours) => new PortSet(ours).key === new PortSet([...ours, ...ours].reverse()).key;
+  holds(t, 'have one key in any order', fc.property(addresses, hasOneKey));
+});
 
+t.test('the state', async (t) => {
+  /** Keeps every object, and all of each. */
+  const keepWhole = (resource) => ({
+    ...(defaultConfig.trim(resource) ?? bareVersion(resource)),
+    object: resource.object,
+  });
+  const verdict = (object, objects, keep) => {
+    const state = stateOf(objects, keep);
+    const { request } = review(object, state.originals.get(identityOf(object).key));
+    const { findings } = new Reviewer(defaultConfig, state).review(request, new Date());
+    return JSON.stringify(findings.map(({ policy, severity, key, message }) => [policy, severity, key, message]));
+  };
+  const sameAfter = (reduce) => (seed) => {
+    const { nodes, existing, changes } = scenario(seed);
+    const whole = [PRIORITY_CLASS, ...nodes, ...existing];
+    const reduced = whole.flatMap((object) => reduce(object) ?? []).reverse();
+    return verdict(changes[0], whole, keepWhole) === verdict(changes[0], reduced, defaultConfig.trim);
+  };
+  holds(
+    t,
+    'gives the same verdict from a snapshot as from whole objects',
+    fc.property(fc.nat(), sameAfter(throughSnapshot)),
+  );
+  for (const field of ['tolerations', 'taints', 'hostIP', 'affinity', 'value']) {
+    const dropping = (object) =>
+      JSON.parse(JSON.stringify(object), (key, value) => (key === field ? undefined : value));
+    const { failed } = fc.check(fc.property(fc.nat(), sameAfter(dropping)), {
+      seed: 7,
+      numRuns: 5000,
+      endOnFailure: true,
+    });
+    t.ok(failed, `and would notice if ${field} were trimmed away`);
+  }
+
+  /** An index is empty when it, or else each of its parts, has a size of 0. */
+  const isEmpty = (index) => ('size' in index ? index.size === 0 : Object.values(index).every(isEmpty));
   const emptiesAgain = (objects) => {
     const store = new Store();
-    for (const object of objects) store.put(trim(object) ?? object);
-    for (const { kindId, key } of objects.map(identityOf)) store.delete(kindId, key);
-    const { nodes, ports, rbac, agents, runkConfigs } = store;
-    const indexes = [nodes, agents, runkConfigs, ...Object.values(ports), ...Object.values(rbac)];
-    return (
-      indexes.every(({ size }) => size === 0) &&
-      !['80/TCP', '443/TCP', '1883/TCP', '9100/TCP'].some((port) => ports.isClaimed(port))
-    );
+    for (const trimmed of objects.flatMap((object) => trim(object) ?? [])) store.put(trimmed);
+    for (const object of objects) store.delete(identityOf(object));
+    return INDEXES.every((definition) => isEmpty(store.index(definition)));
   };
   holds(
     t,

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import t from 'tap';
 import { CONFIG_MAP, NODE, NODE_POOL } from '../../src/kube/kinds.js';
 import { LiveState } from '../../src/live/live-state.js';
+import { bareVersion } from '../../src/state/trim.js';
 import { node } from '../support/manifests.js';
 import { memoryLog, mockApi } from '../support/mock-api.js';
 import { until } from '../support/process.js';
@@ -23,7 +24,7 @@ async function follow(t, { nodes = ['a'], override = undefined, kinds = [NODE], 
     else call.send(listOf(call.path.endsWith('/nodes') ? nodes : []));
   });
   const log = memoryLog();
-  const live = new LiveState(api.client, kinds, (object) => object, log, { ...TIMING, ...timing });
+  const live = new LiveState(api.client, kinds, bareVersion, log, { ...TIMING, ...timing });
   live.start();
   t.teardown(() => live.stop());
   const names = () => [...live.stored.ofKind('Node').values()].map(({ metadata }) => metadata.name).sort();

@@ -1,6 +1,8 @@
 import t from 'tap';
 import { loadConfig } from '../../src/settings/config.js';
-import { stateOf } from '../../src/sources/state.js';
+import { stateOf } from '../../src/state/snapshot.js';
+import { PORT_INDEX } from '../../src/scheduling/host-ports/port-index.js';
+import { Resource } from '../../src/state/resource.js';
 import { Store } from '../../src/state/store.js';
 import { answer } from '../../src/webhook/admission-review.js';
 import { RecentAdmissions } from '../../src/webhook/recent-admissions.js';
@@ -51,21 +53,24 @@ t.test('remembered objects are bounded, and leave when a watch shows them', asyn
       characters: 1e9,
       ...bounds,
     });
-    for (let index = 0; index < 50; index++) recent.remember(wants(`w${index}`), 0);
+    for (let index = 0; index < 50; index++) recent.remember(new Resource(wants(`w${index}`)), 0);
     return recent;
   };
   t.same(
-    [...remembered({ objects: 2 }).store.ports.claimants.keys()],
+    [...remembered({ objects: 2 }).store.index(PORT_INDEX).claimants.keys()],
     ['Deployment.apps/default/w48', 'Deployment.apps/default/w49'],
   );
-  t.ok(remembered({ characters: 2000 }).store.ports.claimants.size < 10);
+  t.ok(remembered({ characters: 2000 }).store.index(PORT_INDEX).claimants.size < 10);
 
   const recent = remembered({ objects: 1 });
-  recent.remember({ ...wants('w'), metadata: { name: 'w', namespace: 'default', resourceVersion: '7' } }, 0);
+  recent.remember(
+    new Resource({ ...wants('w'), metadata: { name: 'w', namespace: 'default', resourceVersion: '7' } }),
+    0,
+  );
   recent.seen('Deployment.apps/default/w', '7');
-  t.equal(recent.store.ports.claimants.size, 1, 'an event from before the update is not it');
+  t.equal(recent.store.index(PORT_INDEX).claimants.size, 1, 'an event from before the update is not it');
   recent.seen('Deployment.apps/default/w', '8');
-  t.equal(recent.store.ports.claimants.size, 0);
+  t.equal(recent.store.index(PORT_INDEX).claimants.size, 0);
 });
 
 t.test('scale, status and delete', async (t) => {

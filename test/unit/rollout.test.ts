@@ -1,5 +1,5 @@
 import t from 'tap';
-import { snapshotHeader } from '../../src/sources/state.js';
+import { snapshotHeader } from '../../src/state/snapshot.js';
 import { findings, severity } from '../support/judge.js';
 import { EDGE, node, pod, workload } from '../support/manifests.js';
 
@@ -149,6 +149,13 @@ t.test('the next update of a new workload', async (t) => {
     'warn: the next update will stall: old pods hold 80/TCP on nodes n0 and n1, no other eligible node has it free, and none may stop',
   ]);
   t.equal(severity(ROLLOUT, web(), [fleet(2)]), 'silent');
+  const term = { matchFields: [{ key: 'metadata.name', operator: 'In', values: ['n0'] }] };
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term, term] } };
+  t.equal(
+    severity(ROLLOUT, web({ affinity: { nodeAffinity } }), [fleet(2)]),
+    'warn',
+    'a node that two terms match is one node',
+  );
   t.equal(severity(ROLLOUT, web(), []), 'silent', 'no nodes known');
   t.equal(severity(ROLLOUT, web({ nodeName: 'a' }), []), 'warn');
   t.equal(severity(ROLLOUT, web({ replicas: 2 }), [fleet(1)]), 'silent', 'the conflict comes first');

@@ -2,14 +2,15 @@ import { inspect } from 'node:util';
 import { getHeapSnapshot } from 'node:v8';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { kindsJudged, kindsRead } from '../../src/engine/subjects.js';
+import { kindsJudged, kindsRead } from '../../src/subjects/registry.js';
 import { builtInPolicies, evaluate } from '../../src/index.js';
-import { snapshotHeader } from '../../src/sources/state.js';
+import { snapshotHeader } from '../../src/state/snapshot.js';
 import { Store } from '../../src/state/store.js';
-import { trimmer } from '../../src/state/trim.js';
+import { CONFIG_INDEX } from '../../src/subjects/runk-agent/indexes.js';
 import { findings, severity } from '../support/judge.js';
 import { policies, serve } from '../support/landfall.js';
 import { binding, RBAC, review, role, runkAgent, runkConfig, runkGrant, SECRETS, yaml } from '../support/manifests.js';
+import { trim } from '../support/state.js';
 import { scratch } from '../support/process.js';
 
 const RUNK = 'runk-rbac';
@@ -218,7 +219,7 @@ t.test('the key and the token appear in no log, message, error or cached state',
   t.match(server.output.stdout, /"msg":"decision"/);
   t.notMatch([...answers, metrics.text, server.output.stdout, server.output.stderr].join(), leaks, 'the webhook');
   t.notMatch(
-    inspect([configs.map((each) => trimmer()(each)), configs.map((each) => evaluate(each))], { depth: null }),
+    inspect([configs.map((each) => trim(each)), configs.map((each) => evaluate(each))], { depth: null }),
     leaks,
     'what is kept',
   );
@@ -234,11 +235,11 @@ t.test('nor does the state keep them alive in memory', async (t) => {
       ...halves,
       '\nruntime: runk\nrunk:\n  namespace: a-namespace-long-enough-to-be-a-slice\n',
     ].join('');
-    store.put(trimmer()({ ...config, data: { 'kuscia.yaml': value } }));
+    store.put(trim({ ...config, data: { 'kuscia.yaml': value } }));
   })();
   // A regular expression keeps the last text that it matched.
   /./.test('x');
   const heap = await text(getHeapSnapshot());
   t.notOk(heap.includes(halves.join('')));
-  t.match([...store.runkConfigs.values()], [[{ taskNamespace: 'a-namespace-long-enough-to-be-a-slice' }]]);
+  t.match([...store.index(CONFIG_INDEX).values()], [[{ taskNamespace: 'a-namespace-long-enough-to-be-a-slice' }]]);
 });

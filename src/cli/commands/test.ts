@@ -1,7 +1,8 @@
-import type { State } from '../../engine/judge-set.js';
+import type { State } from '../../state/snapshot.js';
 import { loadConfig, type Config } from '../../settings/config.js';
 import { InputError } from '../../io/read.js';
-import { readState, stateOf } from '../../sources/state.js';
+import { readState } from '../../sources/state.js';
+import { stateOf } from '../../state/snapshot.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { formatPlace } from '../../text/source.js';
 import { checkFiles } from '../check-files.js';

@@ -1,5 +1,5 @@
 import { identityOf } from '../object.js';
-import { RBAC_GROUP } from './objects.js';
+import { RBAC_GROUP, readRoleOrBinding } from './objects.js';
 import { RbacIndex } from './rbac-index.js';
 
 const READ = ['get', 'list', 'watch'];
@@ -37,7 +37,7 @@ function build(): RbacIndex {
   const index = new RbacIndex();
   for (const [name, labels, body] of roles) {
     const role = { apiVersion: `${RBAC_GROUP}/v1`, kind: 'ClusterRole', metadata: { name, labels }, ...body };
-    index.add(identityOf(role).key, role);
+    index.add(identityOf(role).key, readRoleOrBinding(role));
   }
   return index;
 }

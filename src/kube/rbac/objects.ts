@@ -65,7 +65,7 @@ export function roleIdentity(kind: string, namespace: string | undefined, name: 
   return identify(`${kind}.${RBAC_GROUP}`, kind === 'Role' ? namespace : undefined, name);
 }
 
-export function readRole(object: KubeObject): Role {
+function readRole(object: KubeObject): Role {
   const rules = asList(object.rules)
     .map(asFields)
     .map((rule) => ({
@@ -84,7 +84,7 @@ export function readRole(object: KubeObject): Role {
   };
 }
 
-export function readBinding(object: KubeObject): Binding {
+function readBinding(object: KubeObject): Binding {
   const identity = identityOf(object);
   const roleRef = asFields(object.roleRef);
   const subjects = asList(object.subjects)
@@ -96,4 +96,8 @@ export function readBinding(object: KubeObject): Binding {
     });
   const role = roleIdentity(asString(roleRef.kind) ?? '', identity.namespace, asString(roleRef.name) ?? '');
   return { ...identity, role, subjects };
+}
+
+export function readRoleOrBinding(object: KubeObject): Role | Binding {
+  return object.kind.endsWith('Binding') ? readBinding(object) : readRole(object);
 }

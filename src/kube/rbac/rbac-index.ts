@@ -1,6 +1,5 @@
 import { MultiMap } from '../../text/multi-map.js';
-import type { KubeObject } from '../object.js';
-import { readBinding, readRole, type Binding, type Role } from './objects.js';
+import type { Binding, Role } from './objects.js';
 
 /** Roles by identity, and bindings by subject and by namespace. */
 export class RbacIndex {
@@ -9,26 +8,15 @@ export class RbacIndex {
   readonly bySubject = new MultiMap<string, Binding>();
   readonly byNamespace = new MultiMap<string | undefined, Binding>();
   readonly #bindings = new Map<string, Binding>();
-  readonly #absent = new Set<string>();
 
-  /** Whether this index has the last word on the key, when it lies over another. */
-  covers(key: string): boolean {
-    return this.roles.has(key) || this.#bindings.has(key) || this.#absent.has(key);
-  }
-
-  /** With no object, records that there is none. */
-  add(key: string, object: KubeObject | undefined): void {
-    if (!object) {
-      this.#absent.add(key);
-    } else if (object.kind.endsWith('Binding')) {
-      const binding = readBinding(object);
-      this.#bindings.set(key, binding);
-      this.byNamespace.add(binding.namespace, binding);
-      for (const subject of binding.subjects) this.bySubject.add(subject, binding);
+  add(key: string, entry: Role | Binding): void {
+    if ('subjects' in entry) {
+      this.#bindings.set(key, entry);
+      this.byNamespace.add(entry.namespace, entry);
+      for (const subject of entry.subjects) this.bySubject.add(subject, entry);
     } else {
-      const role = readRole(object);
-      this.roles.set(key, role);
-      if (object.kind === 'ClusterRole') this.clusterRoles.set(key, role);
+      this.roles.set(key, entry);
+      if (entry.kind === 'ClusterRole') this.clusterRoles.set(key, entry);
     }
   }
 

@@ -1,7 +1,7 @@
 /** Authorization, as the API server's RBAC authorizer and the ClusterRole aggregation controller decide it. */
 import type { Identity, KubeObject } from '../object.js';
 import { matches } from '../selector.js';
-import { subjectsOf, type Account, type Binding, type Role, type Rule } from './objects.js';
+import { readRoleOrBinding, subjectsOf, type Account, type Binding, type Role, type Rule } from './objects.js';
 import { RbacIndex } from './rbac-index.js';
 
 export interface Permission {
@@ -26,20 +26,26 @@ export function ruleAllows(rule: Rule, { verb, group, resource, name }: Permissi
   );
 }
 
+export interface RbacLayer {
+  readonly index: RbacIndex;
+  /** Whether the layer has the last word on the object: it has a version of it, or says that there is none. */
+  readonly covers: (identity: Identity) => boolean;
+}
+
 export class Rbac {
-  readonly #layers: readonly RbacIndex[];
+  readonly #layers: readonly RbacLayer[];
   readonly #aggregated = new Map<Role, readonly Rule[]>();
 
   /** An object in an earlier layer replaces the one of its identity in a later layer. */
-  constructor(layers: readonly RbacIndex[]) {
+  constructor(layers: readonly RbacLayer[]) {
     this.#layers = layers;
   }
 
   /** The same, but with this object under the key, or with none. */
   with(key: string, object: KubeObject | undefined): Rbac {
-    const layer = new RbacIndex();
-    layer.add(key, object);
-    return new Rbac([layer, ...this.#layers]);
+    const index = new RbacIndex();
+    if (object) index.add(key, readRoleOrBinding(object));
+    return new Rbac([{ index, covers: (identity) => identity.key === key }, ...this.#layers]);
   }
 
   /** Those of the permissions that the account does not have in the namespace. */
@@ -60,8 +66,8 @@ export class Rbac {
     return [namespace, undefined].flatMap((scope) => this.#visible((layer) => layer.byNamespace.get(scope)));
   }
 
-  role({ key }: Identity): Role | undefined {
-    return this.#layers.find((layer) => layer.covers(key))?.roles.get(key);
+  role(identity: Identity): Role | undefined {
+    return this.#layers.find((layer) => layer.covers(identity))?.index.roles.get(identity.key);
   }
 
   /** None, for a role that does not exist. */
@@ -85,7 +91,7 @@ export class Rbac {
     const gathered = new Set(parts.flatMap((part) => this.rulesOf(part)));
     if (gathered.size > 0) return [...gathered];
     // If a change has taken away the last part, the role's own rules are only the controller's copy of that part.
-    const home = this.#layers.find((layer) => layer.covers(role.key));
+    const home = this.#layers.find((layer) => layer.covers(role))?.index;
     const isCopy = [...(home?.clusterRoles.values() ?? [])].some((other) => isPart(other) && other.rules.length > 0);
     return isCopy ? [] : role.rules;
   }
@@ -93,7 +99,7 @@ export class Rbac {
   #visible<T extends Identity>(itemsOf: (layer: RbacIndex) => Iterable<T>): T[] {
     return this.#layers.flatMap((layer, depth) => {
       const above = this.#layers.slice(0, depth);
-      return [...itemsOf(layer)].filter(({ key }) => !above.some((other) => other.covers(key)));
+      return [...itemsOf(layer.index)].filter((item) => !above.some((other) => other.covers(item)));
     });
   }
 }

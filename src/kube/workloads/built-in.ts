@@ -3,7 +3,7 @@ import type { Shape } from '../../text/shape.js';
 import type { Path } from '../../text/source.js';
 import { asFields, asInteger, asList, isFields, type Fields } from '../../text/value.js';
 import { readPodSet, type PodSet, type Surge } from './pod-set.js';
-import { POD_SPEC_SHAPE, TEMPLATE_SHAPE } from './template.js';
+import { POD_SPEC_SHAPE, TEMPLATE_SHAPE } from './pod-spec.js';
 
 export interface WorkloadReader {
   /** `path` leads to the object, which may be embedded in another. */

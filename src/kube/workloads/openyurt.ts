@@ -5,9 +5,8 @@ import { asFields, asList, asString, asStrings, at, isFields, withValue, type Fi
 import { narrow, readNodeSelectorTerm } from '../placement.js';
 import { readLabelSelector } from '../selector.js';
 import { deployment, replicated, SPEC_SHAPE, type WorkloadReader } from './built-in.js';
-import { copyFor } from './copies.js';
 import { applyTweaks, movesPods, trimPatch } from './openyurt-tweaks.js';
-import { unplaced, type PodSet } from './pod-set.js';
+import { copyFor, unplaced, type PodSet } from './pod-set.js';
 
 const POOL_LABEL = 'apps.openyurt.io/nodepool';
 const TOLERATIONS = ['spec', 'template', 'spec', 'tolerations'];

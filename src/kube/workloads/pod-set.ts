@@ -1,8 +1,9 @@
 import type { Path } from '../../text/source.js';
-import { asFields, type Fields } from '../../text/value.js';
+import { asFields, asInteger, asString, type Fields } from '../../text/value.js';
 import { claimsOf, readPorts, type Claim, type DeclaredPort } from '../claims.js';
-import { readPlacement, type Placement } from '../placement.js';
-import type { Term } from '../selector.js';
+import { narrow, readPlacement, type Placement } from '../placement.js';
+import { PortSet } from '../port-set.js';
+import { equals, type Term } from '../selector.js';
 
 /** How pods are replaced when the template changes. Only strategies that start a pod before stopping one matter. */
 export interface Surge {
@@ -20,24 +21,38 @@ export interface Copies {
   readonly nodePools?: Term;
 }
 
-/** The pods that a workload makes from one template for one place. Built-in kinds have one; some CRDs have many. */
-export interface PodSet {
+/** A pod's priority as its spec gives it. The API server resolves the class on Pods, though not on templates. */
+export interface WrittenPriority {
+  readonly value: number | undefined;
+  readonly className: string | undefined;
+  readonly preemptionPolicy: string | undefined;
+}
+
+/** What the scheduler needs to know of a pod set. It refers to no manifest, so the state can keep it. */
+export interface Schedulable {
   /** Tells a workload's pod sets apart, and survives edits. */
   readonly id: string;
+  /** A `daemon` has a pod on every eligible node. A `job` ends, and a `cron` only runs now and then. */
+  readonly mode: 'service' | 'daemon' | 'job' | 'cron';
+  /** Pods wanted at one time; on each node, for a daemon. 0 claims nothing. */
+  readonly replicas: number;
+  readonly hostPorts: PortSet;
+  readonly priority: WrittenPriority;
+  /** Undefined when it cannot be worked out. */
+  readonly placement: Placement | undefined;
+  readonly copies?: Copies | undefined;
+}
+
+/** The pods that a workload makes from one template for one place. Built-in kinds have one; some CRDs have many. */
+export interface PodSet extends Schedulable {
   /** Holds `metadata` and `spec`. */
   readonly template: Fields;
   readonly spec: Fields;
   readonly specPath: Path;
   readonly ports: readonly DeclaredPort[];
+  /** The same ports as `hostPorts`, each with the place where it is written. */
   readonly claims: readonly Claim[];
-  /** A `daemon` has a pod on every eligible node. A `job` ends, and a `cron` only runs now and then. */
-  readonly mode: 'service' | 'daemon' | 'job' | 'cron';
-  /** Pods wanted at one time; on each node, for a daemon. 0 claims nothing. */
-  readonly replicas: number;
-  /** Undefined when it cannot be worked out. */
-  readonly placement: Placement | undefined;
   readonly surge?: Surge | undefined;
-  readonly copies?: Copies | undefined;
 }
 
 interface Traits {
@@ -51,13 +66,20 @@ export function readPodSet(value: unknown, path: Path, { mode, replicas, surge }
   const template = asFields(value);
   const spec = asFields(template.spec);
   const ports = readPorts(spec);
+  const claims = claimsOf(ports, spec.hostNetwork === true);
   return {
     id: '',
     template,
     spec,
     specPath: [...path, 'spec'],
     ports,
-    claims: claimsOf(ports, spec.hostNetwork === true),
+    claims,
+    hostPorts: claims.length > 0 ? new PortSet(claims) : PortSet.EMPTY,
+    priority: {
+      value: asInteger(spec.priority),
+      className: asString(spec.priorityClassName),
+      preemptionPolicy: asString(spec.preemptionPolicy),
+    },
     mode,
     replicas: Math.max(0, replicas ?? 1),
     placement: replicas === undefined ? undefined : readPlacement(spec, mode === 'daemon'),
@@ -68,4 +90,23 @@ export function readPodSet(value: unknown, path: Path, { mode, replicas, surge }
 /** Leaves only the checks that need no placement. */
 export function unplaced(podSet: PodSet): PodSet {
   return { ...podSet, placement: undefined, copies: undefined };
+}
+
+/** The copy of a pod set for the nodes whose label has this value. */
+export function copyFor<Pods extends Schedulable>(podSet: Pods, label: string, value: string): Pods {
+  const placement = podSet.placement && narrow(podSet.placement, [equals(label, value)]);
+  return { ...podSet, id: `${podSet.id}/${value}`, placement, copies: undefined };
+}
+
+/** The pod set without its references to the manifest. */
+export function schedulableOf({
+  id,
+  mode,
+  replicas,
+  hostPorts,
+  priority,
+  placement,
+  copies,
+}: Schedulable): Schedulable {
+  return { id, mode, replicas, hostPorts, priority, placement, copies };
 }

@@ -1,8 +1,7 @@
 /** SuperEdge's grids: a copy for each value of the node label in `gridUniqKey`. */
 import { asFields, asString, asStringMap } from '../../text/value.js';
 import { SPEC_SHAPE, type SpecReader, type WorkloadReader } from './built-in.js';
-import { copyFor } from './copies.js';
-import { unplaced, type PodSet } from './pod-set.js';
+import { copyFor, unplaced, type PodSet } from './pod-set.js';
 
 const OWN_TEMPLATE = 'default';
 

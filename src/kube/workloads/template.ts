@@ -1,8 +1,6 @@
-/** What is kept of a pod template, and how to tell that one has changed. */
+/** How to tell that a pod template has changed, when only hashes of the old one are kept. */
 import { createHash } from 'node:crypto';
-import { project, type Shape } from '../../text/shape.js';
 import { asFields, asString, asStringMap, at, withValue, type Fields } from '../../text/value.js';
-import { runsKuscia, trimAgentSpec } from '../../subjects/runk-agent/agent.js';
 import { withoutDefaults } from './template-defaults.js';
 
 const FINGERPRINT = 'landfall.dev/template-fingerprint';
@@ -13,30 +11,6 @@ export const HASH_LABELS: ReadonlyMap<string, string> = new Map([
   ['rollouts-pod-template-hash', 'Rollout.argoproj.io'],
 ]);
 
-const CONTAINER: Shape = {
-  name: true,
-  restartPolicy: true,
-  ports: { containerPort: true, hostPort: true, protocol: true, hostIP: true },
-};
-
-const SCHEDULING: Shape = {
-  containers: CONTAINER,
-  initContainers: CONTAINER,
-  hostNetwork: true,
-  nodeName: true,
-  nodeSelector: true,
-  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: true } },
-  tolerations: { key: true, operator: true, value: true, effect: true },
-  priority: true,
-  priorityClassName: true,
-  preemptionPolicy: true,
-};
-
-export const POD_SPEC_SHAPE: Shape = (spec) => {
-  const kept = project(spec, SCHEDULING);
-  return runsKuscia(asFields(spec)) ? trimAgentSpec(asFields(spec), asFields(kept)) : kept;
-};
-
 const annotationsOf = (template: unknown): Fields => asFields(at(template, ['metadata', 'annotations']));
 
 const hash = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
@@ -46,6 +20,15 @@ const hash = (value: unknown): string => createHash('sha256').update(JSON.string
  * hash for each annotation, after one for all the rest.
  */
 export function fingerprintOf(template: Fields): string {
+  let fingerprint = fingerprints.get(template);
+  if (fingerprint === undefined) fingerprints.set(template, (fingerprint = takeFingerprint(template)));
+  return fingerprint;
+}
+
+/** All the copies of a pod set share one template. */
+const fingerprints = new WeakMap<Fields, string>();
+
+function takeFingerprint(template: Fields): string {
   const kept = asString(annotationsOf(template)[FINGERPRINT]);
   if (kept !== undefined) return kept;
   const rest = hash(
@@ -54,8 +37,6 @@ export function fingerprintOf(template: Fields): string {
   // Salted with the rest, so that a short value cannot be guessed by itself.
   return [rest, ...Array.from(asStringMap(annotationsOf(template)), (entry) => hash([rest, entry])).sort()].join(' ');
 }
-
-export const TEMPLATE_SHAPE: Shape = { spec: POD_SPEC_SHAPE };
 
 /** The metadata with which a trimmed template can still be compared with a later version. */
 export function fingerprintMetadata(template: Fields): Fields {

@@ -24,21 +24,19 @@ export interface Workload extends Identity {
   readonly podSets: readonly PodSet[];
 }
 
-/** The subject of a workload policy. */
-export interface WorkloadChange {
-  readonly workload: Workload;
-  /** The stored version, on an update. */
-  readonly previous: Workload | undefined;
-}
-
 export function isWorkloadKind(kindId: string): boolean {
   return READERS.has(kindId);
 }
 
-export function readWorkload(object: KubeObject): Workload | undefined {
-  const { kind, namespace, name, kindId, key } = identityOf(object);
+export function readWorkload(object: KubeObject, identity: Identity = identityOf(object)): Workload | undefined {
+  const { kind, namespace, name, kindId, key } = identity;
   const podSets = READERS.get(kindId)?.read(object, []);
   return podSets && { kind, namespace, name, kindId, key, object, owner: controllerOf(object), podSets };
+}
+
+/** For `Resource.derive`, so that everything that needs the workload shares one reading of it. */
+export function workloadIn({ object, identity }: { object: KubeObject; identity: Identity }): Workload | undefined {
+  return readWorkload(object, identity);
 }
 
 export function claimsPorts({ podSets }: Workload): boolean {

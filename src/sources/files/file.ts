@@ -7,7 +7,7 @@ import { parseDocuments, type Document, type ParseError } from '../../text/yaml.
 import { isKustomization } from '../kustomize/kustomizations.js';
 import { flatten } from '../objects.js';
 import { refusals } from './refusals.js';
-import { isSnapshotHeader } from '../state.js';
+import { isSnapshotHeader } from '../../state/snapshot.js';
 
 export interface Contents {
   readonly documents: readonly Document[];

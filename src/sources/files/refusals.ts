@@ -1,5 +1,6 @@
 /** Slips for which kubectl refuses a manifest, and which would otherwise hide from us the very thing to be checked. */
-import { KNOWN_KINDS, type Kind } from '../../kube/kinds.js';
+import type { Kind } from '../../kube/kinds.js';
+import { KNOWN_KINDS } from '../../subjects/registry.js';
 import { isKubeObject, kindIdOf } from '../../kube/object.js';
 import { readWorkload } from '../../kube/workloads/workload.js';
 import type { Path } from '../../text/source.js';

@@ -1,10 +1,11 @@
 /** The workload side of a Kuscia agent: what it mounts and whom it runs as. */
-import { overlay, project, type Shape } from '../../text/shape.js';
 import type { Path } from '../../text/source.js';
 import { asBoolean, asFields, asList, asString, asStrings, type Fields } from '../../text/value.js';
 import { keyOf, type Identity } from '../../kube/object.js';
 import type { Account } from '../../kube/rbac/objects.js';
 import type { PodSet } from '../../kube/workloads/pod-set.js';
+import { workloadIn } from '../../kube/workloads/workload.js';
+import { saving, type Resource } from '../../state/resource.js';
 
 export interface Agent {
   readonly workload: Identity;
@@ -37,7 +38,7 @@ function namesKuscia({ image, command, args }: Fields): boolean {
   return /^\S*kuscia/i.test(words[0]?.replace(/^-.*/s, '') ?? '') || STARTS_KUSCIA.test(words.join(' '));
 }
 
-export function runsKuscia(spec: Fields): boolean {
+function runsKuscia(spec: Fields): boolean {
   return containersOf(spec).some(namesKuscia);
 }
 
@@ -54,7 +55,7 @@ function mountsOf(volume: Fields, subPath: string | undefined, namespace: string
   });
 }
 
-export function readAgent(workload: Identity, { spec, specPath }: PodSet): Agent {
+function readAgent(workload: Identity, { spec, specPath }: PodSet): Agent {
   const namespace = workload.namespace ?? 'default';
   const volumes = new Map(asList(spec.volumes).map((volume) => [asFields(volume).name, asFields(volume)]));
   const volumeMounts = containersOf(spec).flatMap((container) => asList(container.volumeMounts).map(asFields));
@@ -76,27 +77,40 @@ export function readAgent(workload: Identity, { spec, specPath }: PodSet): Agent
   };
 }
 
-const FILES: Shape = { name: true, secretName: true, items: { key: true, path: true } };
-const POD: Shape = {
-  serviceAccountName: true,
-  serviceAccount: true,
-  automountServiceAccountToken: true,
-  volumes: {
-    name: true,
-    configMap: FILES,
-    secret: FILES,
-    projected: { sources: { configMap: FILES, secret: FILES, serviceAccountToken: { path: true } } },
-  },
-};
+const SAVED = 'runkAgents';
 
-/** Adds what `readAgent` reads to an already trimmed spec. Arguments may hold secrets, so only their gist is kept. */
-export function trimAgentSpec(spec: Fields, trimmed: Fields): unknown {
-  const containers = (list: string): unknown[] =>
-    asList(spec[list]).map((container, index) => ({
-      ...asFields(asList(trimmed[list])[index]),
-      ...asFields(project(container, { volumeMounts: { name: true, mountPath: true, subPath: true } })),
-      ...(namesKuscia(asFields(container)) ? { command: ['kuscia'] } : {}),
-    }));
-  const lists = { containers: containers('containers'), initContainers: containers('initContainers') };
-  return overlay({ ...trimmed, ...lists }, project(spec, POD));
+/** A pod's arguments may hold secrets, so the state keeps the agents that were found, and not the pod. */
+export function saveAgents(agents: readonly Agent[]): Fields {
+  return saving(
+    SAVED,
+    agents.map(({ specPath, account, mountsToken, mounts }) => ({
+      specPath,
+      account: account.name,
+      mountsToken,
+      mounts,
+    })),
+  );
+}
+
+function restoreAgent(workload: Identity, saved: Fields): Agent {
+  return {
+    workload,
+    specPath: asList(saved.specPath).filter((step) => typeof step === 'string' || typeof step === 'number'),
+    account: { namespace: workload.namespace ?? 'default', name: asString(saved.account) ?? 'default' },
+    mountsToken: asBoolean(saved.mountsToken),
+    mounts: asList(saved.mounts)
+      .map(asFields)
+      .map(({ key, only }) => ({ key: asString(key) ?? '', only: only == null ? undefined : asStrings(only) })),
+  };
+}
+
+/** The agents that a workload runs. Copies of one template are one agent. */
+export function agentsIn(resource: Resource): readonly Agent[] {
+  const { identity } = resource;
+  const saved = resource.saved(SAVED);
+  if (saved !== undefined) return asList(saved).map((each) => restoreAgent(identity, asFields(each)));
+  const running = resource.derive(workloadIn)?.podSets.filter(({ spec }) => runsKuscia(spec)) ?? [];
+  if (running.length === 0) return [];
+  const templates = new Map(running.map((podSet) => [podSet.specPath.join(), podSet]));
+  return Array.from(templates.values(), (podSet) => readAgent(identity, podSet));
 }

@@ -1,9 +1,10 @@
 /** Kuscia's config file. It also holds a private key and a token, so only the few runk fields leave this module. */
-import { maskPlaceholders } from '../../text/unknown.js';
+import { maskPlaceholders, UNKNOWN } from '../../text/unknown.js';
 import type { Path } from '../../text/source.js';
-import { asFields, asString, type Fields } from '../../text/value.js';
+import { asFields, asList, asString, type Fields } from '../../text/value.js';
 import { EMBEDDED_LIMITS, normalizeText, parseDocuments } from '../../text/yaml.js';
 import { identityOf, type Identity, type KubeObject } from '../../kube/object.js';
+import { saving, type Resource } from '../../state/resource.js';
 
 export interface RunkConfig {
   /** The ConfigMap or Secret. */
@@ -24,7 +25,7 @@ const MAX_VALUES = 32;
 function readNamespace(value: unknown): string | undefined {
   if (value == null) return '';
   if (typeof value === 'number') return String(value);
-  // What is no namespace name is a placeholder of some kind, and is never repeated: it may have swallowed other lines.
+  // Anything but a namespace name is a placeholder of some kind. It is never quoted, since it may have swallowed other lines.
   if (typeof value !== 'string' || !/^[a-z0-9-]{0,63}$/.test(value)) return undefined;
   // The parser's strings are slices that keep the whole file, secrets and all, in memory. So copy.
   return Buffer.from(value).toString();
@@ -44,8 +45,8 @@ function valuesOf(object: KubeObject): { field: string; dataKey: string; text: s
   return [...byKey.values()];
 }
 
-/** The runk configs in a ConfigMap or Secret. A value that does not mention runk is not parsed. */
-export function readRunkConfigs(object: KubeObject): RunkConfig[] {
+/** A value that does not mention runk is not parsed. */
+function readRunkConfigs(object: KubeObject): RunkConfig[] {
   const values = valuesOf(object).filter(({ text }) => text.includes('runtime') && /\brunk\b/.test(text));
   return values.slice(0, MAX_VALUES).flatMap(({ field, dataKey, text, encoded }) => {
     const [document] = parseDocuments(maskPlaceholders(normalizeText(text)), EMBEDDED_LIMITS).documents;
@@ -64,17 +65,39 @@ export function readRunkConfigs(object: KubeObject): RunkConfig[] {
   });
 }
 
-/** The object's data with each runk config rewritten to the fields above. Undefined when it has none. */
-export function trimRunkConfigs(object: KubeObject): Fields | undefined {
-  const entries = readRunkConfigs(object).map(({ dataKey, taskNamespace, hasKubeconfig, logging }) => {
-    const runk = {
-      namespace: taskNamespace ?? '${PLACEHOLDER}',
-      kubeconfigFile: hasKubeconfig ? 'set' : undefined,
-      enableLogging: logging,
-    };
-    return [dataKey, JSON.stringify({ runtime: 'runk', runk })] as const;
-  });
-  return entries.length > 0
-    ? { [object.kind === 'Secret' ? 'stringData' : 'data']: Object.fromEntries(entries) }
-    : undefined;
+const SAVED = 'runkConfigs';
+
+/** The facts that policies need, for the state and for snapshots. */
+export function saveRunkConfigs(configs: readonly RunkConfig[]): Fields {
+  return saving(
+    SAVED,
+    configs.map(({ dataKey, taskNamespace, hasKubeconfig, logging }) => ({
+      dataKey,
+      taskNamespace: taskNamespace ?? UNKNOWN,
+      hasKubeconfig,
+      logging,
+    })),
+  );
+}
+
+function restoreRunkConfig(holder: Identity, saved: Fields): RunkConfig {
+  const dataKey = asString(saved.dataKey) ?? '';
+  return {
+    holder,
+    dataKey,
+    path: ['data', dataKey],
+    taskNamespace: readNamespace(saved.taskNamespace),
+    hasKubeconfig: saved.hasKubeconfig === true,
+    logging: saved.logging === true,
+  };
+}
+
+/** The runk configs in a ConfigMap or Secret. */
+export function runkConfigsIn(resource: Resource): readonly RunkConfig[] {
+  const { identity, object } = resource;
+  if (identity.kindId !== 'ConfigMap' && identity.kindId !== 'Secret') return [];
+  const saved = resource.saved(SAVED);
+  return saved === undefined
+    ? readRunkConfigs(object)
+    : asList(saved).map((each) => restoreRunkConfig(identity, asFields(each)));
 }

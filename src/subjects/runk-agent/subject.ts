@@ -1,10 +1,12 @@
-/** Finds the Kuscia agents that an arriving object concerns. */
-import type { Cluster } from '../../state/cluster.js';
-import { identityOf, type KubeObject } from '../../kube/object.js';
+import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import type { KubeObject } from '../../kube/object.js';
 import { RBAC_GROUP } from '../../kube/rbac/objects.js';
-import type { Workload } from '../../kube/workloads/workload.js';
-import { readAgent, runsKuscia, type Agent } from './agent.js';
-import { readRunkConfigs, type RunkConfig } from './config.js';
+import type { Cluster } from '../../state/cluster.js';
+import { readsOf } from '../../state/indexes.js';
+import { WRITES_AND_AUDITS, type Subject, type Submission } from '../subject.js';
+import { agentsIn, type Agent } from './agent.js';
+import { runkConfigsIn, type RunkConfig } from './config.js';
+import { ACCOUNT_INDEX, AGENT_INDEX, CONFIG_INDEX, RBAC_INDEX } from './indexes.js';
 
 /** A Role, ClusterRole or binding that is being created, changed or deleted. */
 export interface RbacChange {
@@ -13,64 +15,74 @@ export interface RbacChange {
   readonly after: KubeObject | undefined;
 }
 
-/** One runk config, with a workload that mounts it. */
+/** One runk config, with a workload that mounts it. `arrived` says which kind of object is being judged. */
 export type RunkSubject =
   | { readonly arrived: 'config'; readonly config: RunkConfig; readonly agent: Agent | undefined }
   | { readonly arrived: 'workload'; readonly config: RunkConfig; readonly agent: Agent }
   | { readonly arrived: 'account'; readonly config: RunkConfig; readonly agent: Agent; readonly account: KubeObject }
   | { readonly arrived: 'rbac'; readonly config: RunkConfig; readonly agent: Agent; readonly change: RbacChange };
 
-export function agentsOf({ kind, namespace, name, kindId, key, podSets }: Workload): Agent[] {
-  const running = podSets.filter(({ spec }) => runsKuscia(spec));
-  if (running.length === 0) return [];
-  // Copies of one template are one agent.
-  const distinct = new Map(running.map((podSet) => [podSet.specPath.join(), podSet]));
-  return Array.from(distinct.values(), (podSet) => readAgent({ kind, namespace, name, kindId, key }, podSet));
+const INDEXES = [CONFIG_INDEX, ACCOUNT_INDEX, RBAC_INDEX, AGENT_INDEX];
+
+/** The `reads` of a policy about runk agents. */
+export const READS_AGENTS_AND_RBAC = readsOf(...INDEXES);
+
+export function knownAgents(cluster: Cluster): Agent[] {
+  return cluster.entries(AGENT_INDEX).flat();
 }
 
 function mounts(agent: Agent, { holder, dataKey }: RunkConfig): boolean {
   return agent.mounts.some(({ key, only }) => key === holder.key && (only?.includes(dataKey) ?? true));
 }
 
-function pairsOf(agents: readonly Agent[], cluster: Cluster): { agent: Agent; config: RunkConfig }[] {
+function withConfigs(agents: readonly Agent[], cluster: Cluster): { agent: Agent; config: RunkConfig }[] {
   return agents.flatMap((agent) =>
     [...new Set(agent.mounts.map(({ key }) => key))]
-      .flatMap((key) => cluster.runkConfigs(key))
+      .flatMap((key) => cluster.entry(CONFIG_INDEX, key) ?? [])
       .filter((config) => mounts(agent, config))
       .map((config) => ({ agent, config })),
   );
 }
 
-export function subjectsOfWorkload(workload: Workload, cluster: Cluster): RunkSubject[] {
-  return pairsOf(agentsOf(workload), cluster).map((pair) => ({ arrived: 'workload', ...pair }));
+function affectedByRbac({ resource, old, deleted }: Submission, cluster: Cluster): RunkSubject[] {
+  const { key, kind, namespace } = resource.identity;
+  const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
+  // A new object takes nothing away, unless it is a ClusterRole that replaces the rules of an aggregated one.
+  if (!before && kind !== 'ClusterRole') return [];
+  const change = { key, before, after };
+  return withConfigs(cluster.derive(knownAgents), cluster)
+    .filter(({ config }) => (namespace ?? config.taskNamespace) === config.taskNamespace)
+    .map((pair) => ({ arrived: 'rbac', change, ...pair }));
 }
 
-/** For any kind but a workload. `after` is undefined for a deletion. */
-export function subjectsOfChange(
-  before: KubeObject | undefined,
-  after: KubeObject | undefined,
-  cluster: Cluster,
-): RunkSubject[] {
-  const object = after ?? before;
-  if (!object) return [];
-  const { kindId, key, namespace, name } = identityOf(object);
-  if (kindId.endsWith(`.${RBAC_GROUP}`)) {
-    // A new object takes nothing away, unless it is a ClusterRole that replaces the rules of an aggregated one.
-    if (!before && object.kind !== 'ClusterRole') return [];
-    const change = { key, before, after };
-    const reached = pairsOf(cluster.agents(), cluster).filter(
-      ({ config }) => (namespace ?? config.taskNamespace) === config.taskNamespace,
-    );
-    return reached.map((pair) => ({ arrived: 'rbac', change, ...pair }));
-  }
-  if (!after) return [];
+function find(submission: Submission, cluster: Cluster): RunkSubject[] {
+  const { resource, deleted, partial } = submission;
+  const { kindId, namespace, name } = resource.identity;
+  if (partial) return [];
+  if (kindId.endsWith(RBAC_GROUP)) return affectedByRbac(submission, cluster);
+  if (deleted) return [];
   if (kindId === 'ServiceAccount') {
-    const agents = cluster.agents().filter(({ account }) => account.namespace === namespace && account.name === name);
-    return pairsOf(agents, cluster).map((pair) => ({ arrived: 'account', account: after, ...pair }));
+    const users = cluster
+      .derive(knownAgents)
+      .filter(({ account }) => account.namespace === namespace && account.name === name);
+    return withConfigs(users, cluster).map((pair) => ({ arrived: 'account', account: resource.object, ...pair }));
   }
-  if (kindId !== 'ConfigMap' && kindId !== 'Secret') return [];
-  return readRunkConfigs(after).flatMap((config) => {
-    const agents = cluster.agents().filter((agent) => mounts(agent, config));
+  const own = resource.derive(agentsIn);
+  if (own.length > 0) return withConfigs(own, cluster).map((pair) => ({ arrived: 'workload', ...pair }));
+  return resource.derive(runkConfigsIn).flatMap((config) => {
+    const agents = cluster.derive(knownAgents).filter((agent) => mounts(agent, config));
     return (agents.length > 0 ? agents : [undefined]).map((agent) => ({ arrived: 'config', config, agent }) as const);
   });
 }
+
+/** A Kuscia agent that starts its tasks as pods of the cluster that it runs in. */
+export const runkAgent: Subject<RunkSubject> = {
+  triggers: [
+    { kinds: [CONFIG_MAP, SERVICE_ACCOUNT, ...WORKLOAD_KINDS], operations: WRITES_AND_AUDITS },
+    // RBAC is judged by what a change takes away, and in an audit nothing changes.
+    { kinds: RBAC_KINDS, operations: ['WRITE', 'DELETE'] },
+  ],
+  indexes: INDEXES,
+  find,
+  mayBeIn: (resource) => resource.identity.kindId !== 'ConfigMap' || resource.derive(runkConfigsIn).length > 0,
+};

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { CARRIER_KINDS, idsOf } from '../../../src/kube/kinds.js';
+import { idsOf } from '../../../src/kube/kinds.js';
+import { CARRIER_KINDS } from '../../../src/subjects/node-settings/kinds.js';
 import { isKubeObject, kindIdOf } from '../../../src/kube/object.js';
 import { saveSettings } from '../../../src/subjects/node-settings/index.js';
 import {

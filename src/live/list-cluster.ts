@@ -1,56 +1,46 @@
 /** Reads a cluster once, for `audit`, `snapshot` and `test --cluster`. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { kindsJudged, kindsRead } from '../engine/subjects.js';
+import { forSnapshot, kindsJudged, kindsRead } from '../subjects/registry.js';
 import type { Config } from '../settings/config.js';
 import { InputError } from '../io/read.js';
-import { snapshotHeader } from '../sources/state.js';
+import { snapshotHeader } from '../state/snapshot.js';
 import { distinctKinds, resourceNameOf, type Kind } from '../kube/kinds.js';
-import { identityOf, kindIdOf, type KubeObject } from '../kube/object.js';
-import { stubOf } from '../state/trim.js';
-import { authorshipOf, readWorkload, trimWorkload } from '../kube/workloads/workload.js';
-import { saveSettings } from '../subjects/node-settings/index.js';
-import { overlay } from '../text/shape.js';
+import { kindIdOf, type KubeObject } from '../kube/object.js';
+import { Resource } from '../state/resource.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
 import { list } from './list.js';
 
-export interface Survey {
+export interface ClusterListing {
   /** A header, then the objects as a snapshot holds them. */
   readonly snapshot: readonly KubeObject[];
   /** Resources that could not be listed. */
   readonly forbidden: readonly string[];
 }
 
-export interface Surveyor {
+export interface ListingObserver {
   readonly onProgress: (resource: string, count: number) => void;
   /** Sees each object whole, before it is reduced. It sees one again if a list has to start over. */
-  readonly onObject?: (object: KubeObject) => void;
+  readonly onObject?: (resource: Resource) => void;
 }
 
 const ATTEMPTS = 4;
 
-/** What the state keeps of an object, and what it takes to judge an update of it. */
-function forSnapshot(object: KubeObject, { trim }: Config): KubeObject | undefined {
-  const trimmed = trim(object);
-  const workload = readWorkload(object);
-  if (workload && authorshipOf(object) === 'direct')
-    return stubOf(object, overlay(trimWorkload(workload, false), trimmed));
-  if (workload) return trimmed;
-  const nodeSettings = saveSettings(object);
-  if (!nodeSettings) return trimmed;
-  const { apiVersion, kind, name, namespace } = { ...object, ...identityOf(object) };
-  return { apiVersion, kind, metadata: { name, namespace }, ...trimmed, landfall: { nodeSettings } };
-}
-
-async function listPatiently(client: ApiClient, kind: Kind, config: Config, surveyor: Surveyor): Promise<KubeObject[]> {
+async function listPatiently(
+  client: ApiClient,
+  kind: Kind,
+  config: Config,
+  observer: ListingObserver,
+): Promise<KubeObject[]> {
   for (let attempt = 1; ; attempt++) {
     const kept = new Map<string, KubeObject>();
     let count = 0;
     try {
       await list(client, kind, (object) => {
-        const reduced = forSnapshot(object, config);
-        if (reduced) kept.set(identityOf(object).key, reduced);
-        surveyor.onObject?.(object);
-        surveyor.onProgress(resourceNameOf(kind), ++count);
+        const resource = new Resource(object);
+        const reduced = forSnapshot(resource, config.trim);
+        if (reduced) kept.set(resource.identity.key, reduced);
+        observer.onObject?.(resource);
+        observer.onProgress(resourceNameOf(kind), ++count);
       });
       return [...kept.values()];
     } catch (error) {
@@ -60,7 +50,11 @@ async function listPatiently(client: ApiClient, kind: Kind, config: Config, surv
   }
 }
 
-export async function survey(client: ApiClient, config: Config, surveyor: Surveyor): Promise<Survey> {
+export async function listCluster(
+  client: ApiClient,
+  config: Config,
+  observer: ListingObserver,
+): Promise<ClusterListing> {
   const lists: KubeObject[][] = [];
   const listed: string[] = [];
   const forbidden: string[] = [];
@@ -70,8 +64,8 @@ export async function survey(client: ApiClient, config: Config, surveyor: Survey
   );
   for (const kind of kinds) {
     try {
-      surveyor.onProgress(resourceNameOf(kind), 0);
-      lists.push(await listPatiently(client, kind, config, surveyor));
+      observer.onProgress(resourceNameOf(kind), 0);
+      lists.push(await listPatiently(client, kind, config, observer));
       listed.push(kindIdOf(kind));
     } catch (error) {
       if (statusOf(error) !== 403)

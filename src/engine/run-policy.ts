@@ -1,0 +1,74 @@
+/** Finds a policy's subjects in a submission, and runs its check on each. */
+import { kindIdOf } from '../kube/object.js';
+import type { Cluster } from '../state/cluster.js';
+import { SUBJECTS, type Subjects } from '../subjects/registry.js';
+import type { Submission } from '../subjects/subject.js';
+import { asFields } from '../text/value.js';
+import { clusterForPolicies, type Context, type Stage } from './context.js';
+import type { Finding, Policy, PolicyOn } from './policy.js';
+import { optionsOf, type Settings } from './settings.js';
+
+const NONE: readonly never[] = [];
+
+const isOptional = (value: unknown, type: string): boolean => value == null || typeof value === type;
+
+/** Users' policies are plain JavaScript, so the types prove nothing about what they return. */
+function checked(found: unknown): readonly Finding[] {
+  if (found instanceof Promise) found.catch(() => undefined);
+  const isFinding = (value: unknown): boolean => {
+    const { severity, key, path, message, fix } = asFields(value);
+    const isText = [key, message, fix].every((field) => typeof field === 'string');
+    return isText && Array.isArray(path) && (severity === 'deny' || severity === 'warn');
+  };
+  if (!Array.isArray(found) || !found.every(isFinding)) {
+    throw new TypeError('check must return a list of findings, each with severity, key, path, message and fix');
+  }
+  if (!found.every((finding) => isOptional(asFields(finding).remedy, 'string'))) {
+    throw new TypeError('the remedy of a finding must be a string');
+  }
+  return found as Finding[];
+}
+
+/** Runs policies on one submission. It finds each kind of subject once, however many policies ask for it. */
+export class PolicyRunner {
+  readonly #submission: Submission;
+  readonly #cluster: Cluster;
+  readonly #settings: Settings;
+  readonly #stage: Stage;
+  readonly #found: Partial<Record<keyof Subjects, readonly unknown[]>> = {};
+
+  constructor(submission: Submission, cluster: Cluster, settings: Settings, stage: Stage) {
+    this.#submission = submission;
+    this.#cluster = cluster;
+    this.#settings = settings;
+    this.#stage = stage;
+  }
+
+  /** Throws what the policy throws. */
+  run(policy: Policy): readonly Finding[] {
+    const subjects = this.#subjectsOf(policy);
+    if (subjects.length === 0) return NONE;
+    const settings = this.#settings;
+    const { namespace } = this.#submission.resource.identity;
+    const context: Context = {
+      stage: this.#stage,
+      cluster: clusterForPolicies(this.#cluster),
+      nodeRoles: settings.nodeRoles,
+      options: optionsOf(settings, policy),
+      namespace,
+      mayName: (other) =>
+        settings.nameOtherNamespaces || other.namespace === undefined || other.namespace === namespace,
+    };
+    const check = (subject: unknown): readonly Finding[] =>
+      checked((policy as PolicyOn<keyof Subjects>).check(subject as Subjects[keyof Subjects], context));
+    return subjects.length === 1 ? check(subjects[0]) : subjects.flatMap(check);
+  }
+
+  #subjectsOf({ subject: name, kinds }: Policy): readonly unknown[] {
+    const subject = SUBJECTS[name];
+    const { resource, deleted } = this.#submission;
+    if (deleted && !subject.triggers.some(({ operations }) => operations.includes('DELETE'))) return NONE;
+    if (subject.kindsComeFromPolicy && !kinds?.some((kind) => kindIdOf(kind) === resource.identity.kindId)) return NONE;
+    return (this.#found[name] ??= subject.find(this.#submission, this.#cluster));
+  }
+}

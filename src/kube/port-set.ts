@@ -1,0 +1,114 @@
+/** The host ports of one pod, as ranges, so that a pod with thousands of ports is compared as quickly as one with a few. */
+
+export interface Address {
+  readonly protocol: string;
+  readonly port: number;
+  /** Empty for every address of the node. */
+  readonly hostIP: string;
+}
+
+type Range = [from: number, to: number];
+
+/** The ports that are claimed for one protocol on one IP address. The ranges are sorted and do not touch. */
+interface Binding {
+  readonly protocol: string;
+  readonly hostIP: string;
+  readonly ranges: readonly Range[];
+}
+
+function toRanges(ports: number[]): Range[] {
+  const ranges: Range[] = [];
+  for (const port of ports.sort((a, b) => a - b)) {
+    const last = ranges.at(-1);
+    if (last && port <= last[1] + 1) last[1] = port;
+    else ranges.push([port, port]);
+  }
+  return ranges;
+}
+
+function touches(ranges: readonly Range[], from: number, to: number): boolean {
+  for (let low = 0, high = ranges.length; low < high;) {
+    const middle = (low + high) >> 1;
+    const [start, end] = ranges[middle] ?? [0, 0];
+    if (end < from) low = middle + 1;
+    else if (start > to) high = middle;
+    else return true;
+  }
+  return false;
+}
+
+function rangesOverlap(a: readonly Range[], b: readonly Range[]): boolean {
+  return a.length > b.length ? rangesOverlap(b, a) : a.some(([from, to]) => touches(b, from, to));
+}
+
+/** As `HostPortInfo.CheckConflict` in kube-scheduler's framework/types.go: no IP address stands for all of them. */
+export function canCollide(a: Omit<Address, 'port'>, b: Omit<Address, 'port'>): boolean {
+  return a.protocol === b.protocol && (a.hostIP === b.hostIP || a.hostIP === '' || b.hostIP === '');
+}
+
+function bindingsOf(addresses: readonly Address[]): Binding[] {
+  const [only] = addresses;
+  // Most pods have one port, and every review reads one of these.
+  if (only && addresses.length === 1) {
+    return [{ protocol: only.protocol, hostIP: only.hostIP, ranges: [[only.port, only.port]] }];
+  }
+  const groups = new Map<string, { protocol: string; hostIP: string; ports: number[] }>();
+  for (const { protocol, hostIP, port } of addresses) {
+    const name = `${protocol} ${hostIP}`;
+    const group = groups.get(name);
+    if (group) group.ports.push(port);
+    else groups.set(name, { protocol, hostIP, ports: [port] });
+  }
+  return [...groups]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, { protocol, hostIP, ports }]) => ({ protocol, hostIP, ranges: toRanges(ports) }));
+}
+
+export class PortSet {
+  static readonly EMPTY = new PortSet([]);
+
+  /** How many ports it has. */
+  readonly size: number;
+  readonly #bindings: readonly Binding[];
+  #key: string | undefined;
+
+  constructor(addresses: readonly Address[]) {
+    this.size = addresses.length;
+    this.#bindings = bindingsOf(addresses);
+  }
+
+  /** Equal for sets of the same ports, in whatever order they were written. */
+  get key(): string {
+    return (this.#key ??= this.#bindings
+      .map(({ protocol, hostIP, ranges }) => `${protocol} ${hostIP} ${ranges.join(' ')}`)
+      .join(';'));
+  }
+
+  /** Whether a pod with these ports keeps the address from being used. */
+  blocks(address: Address): boolean {
+    return this.#bindings.some((each) => canCollide(each, address) && touches(each.ranges, address.port, address.port));
+  }
+
+  /** Whether a pod with these ports and a pod with the others cannot share a node. */
+  overlaps(other: PortSet): boolean {
+    return this.#bindings.some((ours) =>
+      other.#bindings.some((theirs) => canCollide(ours, theirs) && rangesOverlap(ours.ranges, theirs.ranges)),
+    );
+  }
+
+  /** The IP addresses on which it has this port. */
+  hostIPsOf({ protocol, port }: Omit<Address, 'hostIP'>): string[] {
+    return this.#bindings
+      .filter((each) => each.protocol === protocol && touches(each.ranges, port, port))
+      .map(({ hostIP }) => hostIP);
+  }
+
+  /** Each port, written as `9100/TCP`. */
+  ids(): string[] {
+    const ids: string[] = [];
+    for (const { protocol, ranges } of this.#bindings) {
+      for (const [from, to] of ranges) for (let port = from; port <= to; port++) ids.push(`${port}/${protocol}`);
+    }
+    return ids;
+  }
+}

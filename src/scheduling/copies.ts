@@ -1,0 +1,29 @@
+/** Pod sets that run once for each value of a node label, as the edge platforms' CRDs do for each site. */
+import { NODE_POOL } from '../kube/kinds.js';
+import { labelsOf } from '../kube/object.js';
+import { matches } from '../kube/selector.js';
+import { copyFor, unplaced, type PodSet, type Schedulable } from '../kube/workloads/pod-set.js';
+import type { Cluster } from '../state/cluster.js';
+import { keepFields } from '../state/indexes.js';
+import { fleetOf } from './fleet.js';
+
+export const NODE_POOL_INDEX = keepFields(NODE_POOL, { metadata: { labels: true } });
+
+/** Whether the nodes whose label has this value get a copy. */
+export function hasCopyFor({ copies }: Schedulable, value: string, cluster: Cluster): boolean {
+  if (!copies || copies.except.includes(value)) return false;
+  if (!copies.nodePools) return true;
+  const pool = cluster.object(NODE_POOL, undefined, value);
+  return pool !== undefined && matches(labelsOf(pool), copies.nodePools);
+}
+
+/** Replaces each pod set that has `copies` by the copies that this cluster gets. */
+export function expandCopies(podSets: readonly PodSet[], cluster: Cluster): readonly PodSet[] {
+  if (!podSets.some((podSet) => podSet.copies)) return podSets;
+  return podSets.flatMap((podSet) => {
+    if (!podSet.copies) return [podSet];
+    const { label } = podSet.copies;
+    const values = [...(fleetOf(cluster)?.valuesOf(label) ?? [])].filter((value) => hasCopyFor(podSet, value, cluster));
+    return values.length > 0 ? values.sort().map((value) => copyFor(podSet, label, value)) : [unplaced(podSet)];
+  });
+}

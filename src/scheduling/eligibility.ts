@@ -1,0 +1,58 @@
+/** The nodes that a pod could run on if the fleet were empty. */
+import type { ClusterNode } from '../kube/nodes.js';
+import type { Placement } from '../kube/placement.js';
+import { anyIsCertain, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
+import type { Fleet } from './fleet.js';
+
+export interface EligibleNodes {
+  readonly eligible: readonly ClusterNode[];
+  /** These are rejected only for reasons that may not hold or may not last, such as a cordon. */
+  readonly possible: readonly ClusterNode[];
+}
+
+/** Up to this many nodes, checking them is quicker than finding an earlier answer. */
+const FEW_NODES = 16;
+
+export class Eligibility {
+  readonly placement: Placement;
+  readonly #checks: readonly NodeCheck[];
+  #key: string | undefined;
+  #nodes: EligibleNodes | undefined;
+
+  constructor(placement: Placement, filters: readonly NodeFilter[]) {
+    this.placement = placement;
+    this.#checks = filters.map((filter) => filter.prepare(placement)).filter((check) => check !== undefined);
+  }
+
+  /** Pods with the same key have the same eligible nodes, so they are worked out once for all of them. */
+  get key(): string {
+    return (this.#key ??= JSON.stringify(this.placement));
+  }
+
+  rejectionsOf(node: ClusterNode): readonly Rejection[] {
+    return runChecks(this.#checks, node);
+  }
+
+  admits(node: ClusterNode): boolean {
+    return this.#checks.every((check) => check(node).length === 0);
+  }
+
+  /** Always pass the same fleet. */
+  nodesIn(fleet: Fleet): EligibleNodes {
+    return (this.#nodes ??=
+      fleet.countCandidates(this.placement.terms) <= FEW_NODES
+        ? this.#select(fleet)
+        : fleet.selection(this.key, () => this.#select(fleet)));
+  }
+
+  #select(fleet: Fleet): EligibleNodes {
+    const eligible: ClusterNode[] = [];
+    const possible: ClusterNode[] = [];
+    for (const node of fleet.select(this.placement.terms)) {
+      const rejections = this.rejectionsOf(node);
+      if (rejections.length === 0) eligible.push(node);
+      else if (!anyIsCertain(rejections)) possible.push(node);
+    }
+    return { eligible, possible };
+  }
+}

@@ -1,0 +1,56 @@
+/** A filter is one constraint on where a pod can run, like a filter plugin of kube-scheduler. */
+import type { ClusterNode } from '../../kube/nodes.js';
+import type { Placement } from '../../kube/placement.js';
+
+/** Why a rejection might not hold, or might not last. */
+export type Uncertainty =
+  /** The node is cordoned or not ready, and may come back. */
+  | 'offline'
+  /** The judged pod has a higher priority, so the scheduler evicts the pod that is in its way. */
+  | 'evicted'
+  /** The same may happen, but a PriorityClass is not known. */
+  | 'unknown-priority'
+  /** The other workload was admitted a moment ago, and may never be stored. */
+  | 'just-admitted'
+  /** The other pod belongs to a CronJob, or its owner no longer wants it. */
+  | 'temporary';
+
+/** One reason why a node does not take a pod. */
+export interface Rejection {
+  /** In kube-scheduler's words, to follow a count of nodes: `node(s) were unschedulable`. */
+  readonly reason: string;
+  /** Undefined when the rejection is certain. */
+  readonly uncertainty: Uncertainty | undefined;
+}
+
+/** Gives nothing for a node that passes. */
+export type NodeCheck = (node: ClusterNode) => readonly Rejection[];
+
+export const PASSES: readonly never[] = [];
+
+/** A filter that looks at the node alone, and so decides whether the node is eligible. */
+export interface NodeFilter {
+  readonly looksAt: 'node';
+  /** Works out once what the check needs, like a PreFilter. Undefined when every node would pass. */
+  prepare(placement: Placement): NodeCheck | undefined;
+}
+
+/** Every rejection by any of the checks. */
+export function runChecks(checks: readonly NodeCheck[], node: ClusterNode): readonly Rejection[] {
+  let found: readonly Rejection[] = PASSES;
+  for (const check of checks) {
+    const rejections = check(node);
+    if (rejections.length > 0) found = found.length > 0 ? [...found, ...rejections] : rejections;
+  }
+  return found;
+}
+
+export function anyIsCertain(rejections: Iterable<Rejection>): boolean {
+  for (const { uncertainty } of rejections) if (!uncertainty) return true;
+  return false;
+}
+
+export function firstUncertainty(rejections: Iterable<Rejection>): Uncertainty | undefined {
+  for (const { uncertainty } of rejections) if (uncertainty) return uncertainty;
+  return undefined;
+}

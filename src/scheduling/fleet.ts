@@ -1,0 +1,126 @@
+/** The cluster's nodes, indexed by label. */
+import { NODE } from '../kube/kinds.js';
+import { matchesAny, NODE_SHAPE, readNode, type ClusterNode } from '../kube/nodes.js';
+import { keyOf } from '../kube/object.js';
+import { matches, type Term } from '../kube/selector.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Index, IndexDefinition } from '../state/indexes.js';
+import { remember } from '../text/memo.js';
+import { NestedMultiMap } from '../text/multi-map.js';
+import { project } from '../text/shape.js';
+import { asFields } from '../text/value.js';
+
+/** Each may list every node, so this bounds their memory: 5 MiB at 5,000 nodes. */
+const MAX_SELECTIONS = 128;
+
+export class Fleet implements Index<ClusterNode> {
+  readonly #byKey = new Map<string, ClusterNode>();
+  readonly #byLabel = new NestedMultiMap<ClusterNode>();
+  readonly #byRole = new Map<readonly Term[], Set<ClusterNode>>();
+  readonly #selections = new Map<string, unknown>();
+
+  get size(): number {
+    return this.#byKey.size;
+  }
+
+  all(): Iterable<ClusterNode> {
+    return this.#byKey.values();
+  }
+
+  named(name: string): ClusterNode | undefined {
+    return this.#byKey.get(keyOf('Node', undefined, name));
+  }
+
+  valuesOf(label: string): Iterable<string> {
+    return this.#byLabel.get(label)?.keys() ?? [];
+  }
+
+  /** The nodes that match any of the terms. */
+  select(terms: readonly Term[]): ClusterNode[] {
+    if (terms.some((term) => term.length === 0)) return [...this.all()];
+    const found = new Set<ClusterNode>();
+    this.some(terms, (node) => !found.add(node));
+    return [...found];
+  }
+
+  /** Like `select`, for the few lists of terms that every review asks about. The answer is kept up to date. */
+  withRole(role: readonly Term[]): ReadonlySet<ClusterNode> {
+    return remember(this.#byRole, role, () => new Set(this.select(role)));
+  }
+
+  /** Like `select`, but stops at the first node that passes. */
+  some(terms: readonly Term[], test: (node: ClusterNode) => boolean): boolean {
+    for (const term of terms) {
+      for (const group of this.#candidates(term).groups) {
+        for (const node of group) if (matches(node.labels, term) && test(node)) return true;
+      }
+    }
+    return false;
+  }
+
+  /** At least as many as `select` would give, found without looking at any node. */
+  countCandidates(terms: readonly Term[]): number {
+    return terms.reduce((sum, term) => sum + this.#candidates(term).count, 0);
+  }
+
+  /** Keeps an answer that depends on nothing but the key and the nodes, until a node changes. */
+  selection<T>(key: string, select: () => T): T {
+    if (this.#selections.size >= MAX_SELECTIONS && !this.#selections.has(key)) this.#selections.clear();
+    return remember(this.#selections, key, select) as T;
+  }
+
+  /** Disjoint groups that hold every match of the term, taken from its narrowest `In`. */
+  #candidates(term: Term): { groups: Iterable<ClusterNode>[]; count: number } {
+    let narrowest = { groups: [this.all()], count: this.size };
+    for (const { key, operator, values } of term) {
+      if (operator !== 'In') continue;
+      const byValue = this.#byLabel.get(key);
+      const distinct = values.length > 1 ? [...new Set(values)] : values;
+      const groups = byValue ? distinct.map((value) => byValue.get(value)) : [];
+      const count = groups.reduce((sum, group) => sum + group.size, 0);
+      if (count < narrowest.count) narrowest = { groups, count };
+    }
+    return narrowest;
+  }
+
+  add(key: string, node: ClusterNode): void {
+    this.#selections.clear();
+    this.#byKey.set(key, node);
+    for (const [label, value] of node.labels) this.#byLabel.add(label, value, node);
+    for (const [role, members] of this.#byRole) if (matchesAny(node, role)) members.add(node);
+  }
+
+  delete(key: string): void {
+    const node = this.#byKey.get(key);
+    if (!node) return;
+    this.#selections.clear();
+    this.#byKey.delete(key);
+    for (const [label, value] of node.labels) this.#byLabel.delete(label, value, node);
+    for (const members of this.#byRole.values()) members.delete(node);
+  }
+}
+
+export const NODE_INDEX: IndexDefinition<Fleet, ClusterNode> = {
+  kinds: [NODE],
+  keep: ({ object }) => ({ fields: asFields(project(object, NODE_SHAPE)), entry: readNode(object) }),
+  create: () => new Fleet(),
+};
+
+/** Nodes among a set of files change a fleet that is known. They never make it known. */
+function changedFleet(cluster: Cluster): Fleet {
+  const fleet = new Fleet();
+  for (const store of [cluster.stored, ...cluster.incoming]) {
+    for (const node of store.index(NODE_INDEX).all()) {
+      const key = keyOf('Node', undefined, node.name);
+      if (cluster.storeOf({ kindId: 'Node', key }) === store) fleet.add(key, node);
+    }
+  }
+  return fleet;
+}
+
+/** The whole fleet, or undefined when it is not known. */
+export function fleetOf(cluster: Cluster): Fleet | undefined {
+  if (!cluster.knows('Node')) return undefined;
+  const isChanged = !cluster.incomingIsTentative && cluster.incoming.some((store) => store.ofKind('Node').size > 0);
+  return isChanged ? cluster.derive(changedFleet) : cluster.stored.index(NODE_INDEX);
+}

@@ -1,0 +1,164 @@
+/** Everyone else who claims the judged pods' host ports. All copies of a pod set share one of these. */
+import type { PortSet } from '../../kube/port-set.js';
+import type { Labels } from '../../kube/selector.js';
+import type { Cluster } from '../../state/cluster.js';
+import { remember } from '../../text/memo.js';
+import type { JudgedPods, JudgedWorkload } from '../judged.js';
+import type { Rival } from './blocker.js';
+import { DemandIndex, demandsIn, type Bucket, type Demand } from './demand-index.js';
+import type { PortClass } from './port-classes.js';
+import { PORT_INDEX } from './port-index.js';
+import { storedPosition } from './queue.js';
+import { Relations } from './relations.js';
+
+/** Rivals that are alike in their ports, their eligible nodes and how sure they are, and so can be counted together. */
+export interface RivalClass {
+  readonly members: readonly [Rival, ...Rival[]];
+  /** At least as many pods as they still have to place. */
+  readonly replicas: number;
+}
+
+export interface Rivals {
+  /** Daemons and pinned pods. */
+  readonly withoutChoice: readonly RivalClass[];
+  /** Those that the scheduler can put on any of their eligible nodes. */
+  readonly withChoice: readonly RivalClass[];
+}
+
+export function classify(rivals: readonly (Rival | undefined)[]): Rivals {
+  const classes = new Map<string, { members: [Rival, ...Rival[]]; replicas: number }>();
+  const found = rivals.filter((rival) => rival !== undefined);
+  for (const rival of found) {
+    const { ports, uncertainty = '', hasNoChoice, eligibility, podSet } = rival;
+    const key = found.length > 1 ? `${ports.key} ${uncertainty} ${String(hasNoChoice)} ${eligibility.key}` : '';
+    const known = classes.get(key);
+    if (known) {
+      known.members.push(rival);
+      known.replicas += podSet.replicas;
+    } else classes.set(key, { members: [rival], replicas: podSet.replicas });
+  }
+  const all = [...classes.values()];
+  return {
+    withoutChoice: all.filter(({ members }) => members[0].hasNoChoice),
+    withChoice: all.filter(({ members }) => !members[0].hasNoChoice),
+  };
+}
+
+/** The stored demands and the incoming ones. */
+export function demandIndexesOf(cluster: Cluster): DemandIndex[] {
+  return [cluster.stored, ...cluster.incoming].map((store) => store.index(PORT_INDEX).demands);
+}
+
+/** The workload's own pod sets, if it has several. */
+function siblingIndexOf({ workload }: JudgedWorkload): DemandIndex | undefined {
+  if (workload.podSets.length < 2) return undefined;
+  const index = new DemandIndex();
+  index.add({ ...workload, position: storedPosition(workload) });
+  return index;
+}
+
+/** By its ports, where each pod set is written. A copy shares its ports with the pod set that it was made from. */
+function writtenOrderOf({ workload }: JudgedWorkload): Map<PortSet, number> {
+  return new Map(workload.podSets.map(({ hostPorts }, index) => [hostPorts, index] as const).reverse());
+}
+
+function placesOf({ workload }: JudgedWorkload): Map<unknown, number> {
+  return new Map(workload.podSets.map((podSet, index) => [podSet, index]));
+}
+
+interface BucketContents {
+  readonly rivals: Rivals;
+  /** Demands with a copy for each value of a node label, each with the copies that were asked for so far. */
+  readonly copied: readonly { demand: Demand; label: string; copies: Map<string, Rivals> }[];
+}
+
+export class Competitors {
+  /** The classes of ports that overlap the judged ones, among stored pods, incoming ones and the workload's own. */
+  readonly classes = new Set<PortClass>();
+  /** At least as many nodes as all of them can ever take. */
+  readonly mostNodesTaken: number;
+  readonly #judged: JudgedWorkload;
+  readonly #pods: JudgedPods;
+  readonly #indexes: readonly DemandIndex[];
+  readonly #siblings: DemandIndex | undefined;
+  readonly #buckets = new Map<Bucket, BucketContents>();
+  #relations: Relations | undefined;
+
+  /** `pods` stands for every pod set of the workload with the same ports and priority. */
+  constructor(pods: JudgedPods) {
+    this.#judged = pods.judged;
+    this.#pods = pods;
+    this.#indexes = pods.judged.cluster.derive(demandIndexesOf);
+    this.#siblings = pods.judged.derive(siblingIndexOf);
+    for (const index of this.#indexes) index.classes.addOverlapping(pods.podSet.hostPorts, this.classes);
+    this.#siblings?.classes.addOverlapping(pods.podSet.hostPorts, this.classes);
+    let taken = 0;
+    for (const each of this.classes) taken += each.fleetWideDemands > 0 ? Infinity : each.holders + each.wantedPods;
+    this.mostNodesTaken = taken;
+  }
+
+  get relations(): Relations {
+    const { placement, podSet } = this.#pods;
+    return (this.#relations ??= new Relations(this.#judged, placement.bypassesScheduler ? undefined : podSet.priority));
+  }
+
+  /** Calls back with the other workloads that may reach a node with these labels, and possibly some that do not. */
+  forEachNear(labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
+    for (const index of this.#indexes) {
+      index.forEachBucket(labels, (bucket) => {
+        const contents = remember(this.#buckets, bucket, () => this.#contentsOf(demandsIn(bucket, this.classes)));
+        this.#visit(contents, labels, visit);
+      });
+    }
+  }
+
+  /**
+   * The same for the workload's own pod sets. Each is judged against those written before it, so the answers are not
+   * shared, and the caller keeps them in `known`.
+   */
+  forEachSiblingNear(
+    labels: Labels | undefined,
+    ports: PortSet,
+    known: SiblingBuckets,
+    visit: (rivals: Rivals) => void,
+  ): void {
+    this.#siblings?.forEachBucket(labels, (bucket) => {
+      const contents = remember(known, bucket, () => {
+        const [own, places] = [this.#judged.derive(writtenOrderOf).get(ports) ?? 0, this.#judged.derive(placesOf)];
+        return this.#contentsOf(
+          demandsIn(bucket, this.classes).filter(({ podSet }) => (places.get(podSet) ?? 0) < own),
+        );
+      });
+      this.#visit(contents, labels, visit);
+    });
+  }
+
+  #contentsOf(demands: readonly Demand[]): BucketContents {
+    return {
+      rivals: classify(demands.map((demand) => (demand.podSet.copies ? undefined : this.relations.toDemand(demand)))),
+      copied: demands.flatMap((demand) =>
+        demand.podSet.copies ? { demand, label: demand.podSet.copies.label, copies: new Map() } : [],
+      ),
+    };
+  }
+
+  #visit({ rivals, copied }: BucketContents, labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
+    visit(rivals);
+    for (const { demand, label, copies } of copied) {
+      const value = labels?.get(label);
+      if (value !== undefined) visit(remember(copies, value, () => classify([this.relations.toDemand(demand, value)])));
+    }
+  }
+}
+
+export type SiblingBuckets = Map<Bucket, BucketContents>;
+
+const sharedCompetitors = (): Map<string, Competitors> => new Map();
+
+export function competitorsOf(pods: JudgedPods): Competitors {
+  const { hostPorts, priority } = pods.podSet;
+  const { podSets } = pods.judged.workload;
+  if (podSets.length === 1 && !podSets[0]?.copies) return new Competitors(pods);
+  const key = JSON.stringify([hostPorts.key, priority, pods.placement.bypassesScheduler]);
+  return remember(pods.judged.derive(sharedCompetitors), key, () => new Competitors(pods));
+}

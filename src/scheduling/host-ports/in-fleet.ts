@@ -1,0 +1,121 @@
+/** A pod set against a fleet that is known. */
+import type { NodeRoles } from '../../kube/node-roles.js';
+import type { ClusterNode } from '../../kube/nodes.js';
+import { anyIsCertain, firstUncertainty } from '../filters/filter.js';
+import type { Fleet } from '../fleet.js';
+import type { Blocker } from './blocker.js';
+import type { HostPortState } from './filter.js';
+import { shareNodes } from './sharing.js';
+import type { Caveat, ReplacesPods, Shortfall } from './shortfall.js';
+import { workloadTreeOf } from './workload-tree.js';
+
+/** A message names two blockers, so a new daemon that is already denied need not find thousands. */
+const ENOUGH_BLOCKERS = 20;
+
+const NO_NODES: ReadonlySet<string> = new Set();
+
+/** The nodes on which the workload has a pod that it will keep, or will replace in place. */
+function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], update?: ReplacesPods): ReadonlySet<string> {
+  const { podSet, judged } = state.pods;
+  const { key, podSets } = judged.workload;
+  const tree = workloadTreeOf(judged.cluster);
+  if (tree.countPods(key) === 0) return NO_NODES;
+  const isReplaced = update?.() ?? false;
+  // A pod that is not replaced stays where it is, even on a node that would no longer take it.
+  const staysAnywhere = !isReplaced && podSet.mode !== 'daemon' && podSets.every((each) => each === podSet);
+  const names = staysAnywhere
+    ? tree.podsOf(key).flatMap((pods) => Array.from(pods, ({ node }) => node))
+    : eligible.map(({ name }) => name);
+  return new Set(
+    names.filter((name) => state.hasOwnPodOn(name) && (!isReplaced || state.holdersOn(name).length === 0)),
+  );
+}
+
+/** The eligible nodes, sorted by whether the ports are free there. */
+class NodeTally {
+  readonly free: ClusterNode[] = [];
+  /** Whatever is in the way on these may give way. */
+  readonly maybeFree: ClusterNode[] = [];
+  readonly blockers = new Map<Blocker, ClusterNode[]>();
+  blocked = 0;
+  isHeldOnEdge = false;
+  /** Counting stopped early. */
+  isPartial = false;
+
+  constructor(state: HostPortState, nodes: readonly ClusterNode[], edge: ReadonlySet<ClusterNode>, mayStop: boolean) {
+    for (const node of nodes) {
+      this.isPartial = mayStop && this.isHeldOnEdge && this.blockers.size >= ENOUGH_BLOCKERS;
+      if (this.isPartial) return;
+      const found = state.blockersOn(node);
+      if (found.length === 0) {
+        this.free.push(node);
+        continue;
+      }
+      this.blocked++;
+      if (anyIsCertain(found)) this.isHeldOnEdge ||= edge.has(node);
+      else this.maybeFree.push(node);
+      for (const blocker of found) {
+        const held = this.blockers.get(blocker);
+        if (held) held.push(node);
+        else this.blockers.set(blocker, [node]);
+      }
+    }
+  }
+}
+
+export function shortfallInFleet(
+  state: HostPortState,
+  fleet: Fleet,
+  roles: NodeRoles,
+  update: ReplacesPods | undefined,
+): Shortfall | undefined {
+  const { podSet, placement, eligibility } = state.pods;
+  const { mode, replicas } = podSet;
+  const { eligible, possible } = eligibility.nodesIn(fleet);
+  if (mode !== 'daemon' && eligible.length - state.competitors.mostNodesTaken >= replicas) return undefined;
+  const kept = keptNodes(state, eligible, update);
+  const open = kept.size > 0 ? eligible.filter(({ name }) => !kept.has(name)) : eligible;
+  const pods = mode === 'daemon' ? open.length : replicas - kept.size;
+  if (eligible.length === 0 || pods <= 0) return undefined;
+
+  const edge = fleet.withRole(roles.edge);
+  const isEdge = (node: ClusterNode): boolean => edge.has(node);
+  // An update is compared with the old object by how many pods are missing, so it needs the full count.
+  const tally = new NodeTally(state, open, edge, mode === 'daemon' && !update);
+  const { blockers, isPartial } = tally;
+  const allEdge = edge.size === fleet.size || eligible.every(isEdge);
+  const found = (missing: number, caveat?: Caveat): Shortfall => ({
+    missing,
+    eligible,
+    possible,
+    allEdge,
+    blockers,
+    isPartial,
+    caveat,
+  });
+  if (mode === 'daemon' && tally.isHeldOnEdge) return found(tally.blocked);
+
+  const { missing, rivals } = shareNodes({ pods, nodes: tally.free }, { state, fleet, kept });
+  if (missing === 0) return undefined;
+  for (const rival of rivals) blockers.set(rival, []);
+
+  /** Whether pods are still missing once everything that might give way has. Rivals off the edge may get new nodes. */
+  const persists = (nodes: readonly ClusterNode[], wanted: number, usePossible: boolean): boolean => {
+    const reckonsWith = (rival: Blocker, its: readonly ClusterNode[]): boolean =>
+      !rival.uncertainty && its.every(isEdge);
+    return shareNodes({ pods: wanted, nodes }, { state, fleet, kept, reckonsWith, usePossible }).missing > 0;
+  };
+  const usable = [...tally.free, ...tally.maybeFree];
+  const uncertainty = firstUncertainty(blockers.keys()) ?? 'not-edge';
+  if (mode === 'daemon') {
+    const onEdge = usable.filter(isEdge);
+    return found(missing, persists(onEdge, onEdge.length, true) ? undefined : uncertainty);
+  }
+  if (!persists(usable, pods, false)) return found(missing, uncertainty);
+  const returning = possible.filter((node) => !kept.has(node.name) && !anyIsCertain(state.blockersOn(node)));
+  if (!persists([...usable, ...returning], pods, true)) return found(missing, 'offline');
+  if (!allEdge) return found(missing, 'not-edge');
+  // A Job whose pods cannot all run at once still finishes, if the scheduler queues them.
+  const takesTurns = mode !== 'service' && !placement.bypassesScheduler && missing < replicas;
+  return found(missing, takesTurns ? 'takes-turns' : undefined);
+}

@@ -1,0 +1,16 @@
+import type { NodeRoles } from '../../kube/node-roles.js';
+import type { JudgedPods } from '../judged.js';
+import { hostPortStateOf } from './filter.js';
+import { shortfallInFleet } from './in-fleet.js';
+import type { ReplacesPods, Shortfall } from './shortfall.js';
+import { shortfallWithoutNodes } from './without-nodes.js';
+
+/** Undefined when all the pods find a node with their host ports free, or when that cannot be told. */
+export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: ReplacesPods): Shortfall | undefined {
+  const { hostPorts, replicas } = pods.podSet;
+  if (hostPorts.size === 0 || replicas === 0) return undefined;
+  const state = hostPortStateOf(pods);
+  if (state.competitors.classes.size === 0 && replicas === 1) return undefined;
+  const { fleet } = pods.judged;
+  return fleet ? shortfallInFleet(state, fleet, roles, update) : shortfallWithoutNodes(state, roles);
+}

@@ -1,0 +1,155 @@
+/** How the free nodes are shared with workloads that want the same port and can choose among nodes. */
+import { matchesAny, type ClusterNode } from '../../kube/nodes.js';
+import type { Address } from '../../kube/port-set.js';
+import type { Cluster } from '../../state/cluster.js';
+import { remember } from '../../text/memo.js';
+import { MultiMap } from '../../text/multi-map.js';
+import type { Fleet } from '../fleet.js';
+import { leftOver, type Group } from '../matching.js';
+import type { Rival } from './blocker.js';
+import type { RivalClass } from './competitors.js';
+import type { HostPortState } from './filter.js';
+import type { Holder } from './port-index.js';
+import { workloadTreeOf } from './workload-tree.js';
+
+export interface Shared {
+  /** Judged pods that find no node. */
+  readonly missing: number;
+  /** Those that take a node which the judged pods could have had. */
+  readonly rivals: readonly Rival[];
+}
+
+export interface Assumptions {
+  readonly state: HostPortState;
+  readonly fleet: Fleet;
+  /** Nodes on which the judged workload keeps a pod. */
+  readonly kept: ReadonlySet<string>;
+  /** Whether a rival is to be reckoned with, given its eligible nodes. Without this, all are. */
+  readonly reckonsWith?: (rival: Rival, eligible: readonly ClusterNode[]) => boolean;
+  /** Rivals may also go to the nodes that might become eligible for them. */
+  readonly usePossible?: boolean;
+}
+
+interface RivalGroup extends Group<ClusterNode> {
+  readonly rivals: readonly Rival[];
+}
+
+const podsByWorkload = (): Map<string, MultiMap<ClusterNode | undefined, Holder>> => new Map();
+
+/** A workload's pods by their node, which is undefined for a node that the fleet does not have. */
+function podsByNode(key: string, cluster: Cluster, fleet: Fleet): MultiMap<ClusterNode | undefined, Holder> {
+  return remember(cluster.derive(podsByWorkload), key, () => {
+    const byNode = new MultiMap<ClusterNode | undefined, Holder>();
+    for (const pods of workloadTreeOf(cluster).podsOf(key)) {
+      for (const pod of pods) byNode.add(fleet.named(pod.node), pod);
+    }
+    return byNode;
+  });
+}
+
+function unplacedPods({ podSet, podsKey, ports, eligibility }: Rival, cluster: Cluster, fleet: Fleet): number {
+  if (podsKey === undefined || workloadTreeOf(cluster).countPods(podsKey) === 0) return podSet.replicas;
+  const { terms } = eligibility.placement;
+  const byNode = podsByNode(podsKey, cluster, fleet);
+  // One site of a large grid has few nodes, and a small workload has few pods. Go through whichever are fewer.
+  const nodes =
+    fleet.countCandidates(terms) < byNode.size
+      ? [...fleet.select(terms), undefined]
+      : [...byNode.keys()].filter((node) => !node || matchesAny(node, terms));
+  const placed = nodes
+    .flatMap((node) => [...byNode.get(node)])
+    .filter(({ group }) => ports.overlaps(group.portClass.ports));
+  return podSet.replicas - placed.length;
+}
+
+function groupOf({ members }: RivalClass, assumptions: Assumptions): RivalGroup | undefined {
+  const { state, fleet, kept, reckonsWith, usePossible } = assumptions;
+  const [first] = members;
+  const unplaced = members.map((rival) => Math.max(0, unplacedPods(rival, state.pods.judged.cluster, fleet)));
+  const pods = unplaced.reduce((sum, count) => sum + count, 0);
+  if (pods === 0) return undefined;
+  const { eligible, possible } = first.eligibility.nodesIn(fleet);
+  if (reckonsWith && !reckonsWith(first, eligible)) return undefined;
+  const isFree = (node: ClusterNode): boolean =>
+    !kept.has(node.name) &&
+    state.holdersOn(node.name, first.ports).length === 0 &&
+    !state.blockersOn(node).some(({ ports, uncertainty }) => !uncertainty && ports.overlaps(first.ports));
+  const nodes = (usePossible ? [...eligible, ...possible] : eligible).filter(isFree);
+  return { pods, nodes, rivals: members.filter((_, index) => unplaced[index]) };
+}
+
+/** Calls back with each class of rivals that can choose this node, unless it is among those `seen`. */
+function forEachNewRival(
+  state: HostPortState,
+  node: ClusterNode,
+  seen: Set<Rival>,
+  visit: (rivals: RivalClass) => void,
+): void {
+  state.forEachRivalNear(node.labels, ({ withChoice }) => {
+    for (const each of withChoice) {
+      // A placement with several terms or values is filed in several buckets, each time with the same members.
+      const [first] = each.members;
+      if (seen.has(first) || !matchesAny(node, first.eligibility.placement.terms)) continue;
+      seen.add(first);
+      visit(each);
+    }
+  });
+}
+
+/** Everyone who wants one address excludes everyone else who does, so their pods and the nodes form a matching. */
+function shareAddress(address: Address, own: Group<ClusterNode>, assumptions: Assumptions): Shared {
+  const competing: RivalGroup[] = [];
+  const seen = new Set<Rival>();
+  // A rival's other nodes bring in that rival's own rivals.
+  const reached = new Set(own.nodes);
+  for (const node of reached) {
+    forEachNewRival(assumptions.state, node, seen, (rivals) => {
+      const group = rivals.members[0].ports.blocks(address) ? groupOf(rivals, assumptions) : undefined;
+      if (group) competing.push(group);
+      for (const other of group?.nodes ?? []) reached.add(other);
+    });
+  }
+  const wanted = new Set(own.nodes);
+  return {
+    missing: leftOver([...competing, own]),
+    rivals: competing.filter(({ nodes }) => nodes.some((node) => wanted.has(node))).flatMap(({ rivals }) => rivals),
+  };
+}
+
+/** One address for each combination of rivals that want one, so that a range of ports is matched once. */
+function contestedAddresses({ pods, competitors }: HostPortState): Address[] {
+  const wanted = [...competitors.classes].filter(({ demands }) => demands > 0).map(({ ports }) => ports);
+  const distinct = new Map<string, Address>();
+  for (const { protocol, port, hostIP: own } of pods.podSet.claims) {
+    const hostIPs = own ? [own] : new Set(wanted.flatMap((ports) => ports.hostIPsOf({ protocol, port })));
+    for (const hostIP of hostIPs) {
+      // No real address is `*`, so only the rivals that want every address block that one.
+      const address = { protocol, port, hostIP: hostIP || '*' };
+      const blocking = wanted.map((ports) => Number(ports.blocks(address))).join('');
+      if (!distinct.has(blocking)) distinct.set(blocking, address);
+    }
+  }
+  return [...distinct.values()];
+}
+
+/**
+ * The worst shortfall over the pod set's addresses. Rivals for different addresses may share a node, so each address
+ * is matched on its own; that can miss a shortfall, but never invents one.
+ */
+export function shareNodes(own: Group<ClusterNode>, assumptions: Assumptions): Shared {
+  const { state } = assumptions;
+  let worst: Shared = { missing: Math.max(0, own.pods - own.nodes.length), rivals: [] };
+  if (state.competitors.classes.size === 0 || own.pods <= 0) return worst;
+
+  // If there is room even when every rival takes one of these nodes, no matching is needed.
+  let rivalPods = 0;
+  const seen = new Set<Rival>();
+  for (const node of own.nodes) forEachNewRival(state, node, seen, ({ replicas }) => (rivalPods += replicas));
+  if (rivalPods === 0 || own.pods + rivalPods <= own.nodes.length) return worst;
+
+  for (const address of contestedAddresses(state)) {
+    const result = shareAddress(address, own, assumptions);
+    if (result.missing > worst.missing) worst = result;
+  }
+  return worst;
+}

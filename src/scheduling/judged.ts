@@ -1,0 +1,72 @@
+/** The workload that is being judged. Filters keep their state on these objects, as in kube-scheduler's CycleState. */
+import type { ClusterNode } from '../kube/nodes.js';
+import type { Placement } from '../kube/placement.js';
+import type { PodSet } from '../kube/workloads/pod-set.js';
+import type { Workload } from '../kube/workloads/workload.js';
+import type { Cluster } from '../state/cluster.js';
+import { Derivable } from '../text/memo.js';
+import { Eligibility } from './eligibility.js';
+import { runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
+import { fleetOf, type Fleet } from './fleet.js';
+
+/** A filter that looks at the pods which are on a node, or are bound to come there. */
+export interface PodFilter {
+  readonly looksAt: 'pods';
+  /** Works out once what the check needs, like a PreFilter. Undefined when every node would pass. */
+  prepare(pods: JudgedPods): NodeCheck | undefined;
+}
+
+export type Filter = NodeFilter | PodFilter;
+
+/** What is derived from this is shared by all the workload's pod sets, of which there may be one for each site. */
+export class JudgedWorkload extends Derivable {
+  readonly workload: Workload;
+  readonly cluster: Cluster;
+  readonly filters: readonly Filter[];
+  /** Undefined when the nodes are not known. */
+  readonly fleet: Fleet | undefined;
+
+  constructor(workload: Workload, cluster: Cluster, filters: readonly Filter[]) {
+    super();
+    this.workload = workload;
+    this.cluster = cluster;
+    this.filters = filters;
+    this.fleet = fleetOf(cluster);
+  }
+
+  /** For the pods of any workload, since other workloads' pods compete only for the nodes that they can use. */
+  eligibilityOf(placement: Placement): Eligibility {
+    return new Eligibility(
+      placement,
+      this.filters.filter((filter) => filter.looksAt === 'node'),
+    );
+  }
+
+  /** Undefined when it cannot be worked out where the pods go. */
+  pods(podSet: PodSet): JudgedPods | undefined {
+    return podSet.placement && new JudgedPods(this, podSet, this.eligibilityOf(podSet.placement));
+  }
+}
+
+/** One pod set of the judged workload, or of its old version. */
+export class JudgedPods extends Derivable {
+  readonly judged: JudgedWorkload;
+  readonly podSet: PodSet;
+  readonly eligibility: Eligibility;
+  readonly placement: Placement;
+  #checks: readonly NodeCheck[] | undefined;
+
+  constructor(judged: JudgedWorkload, podSet: PodSet, eligibility: Eligibility) {
+    super();
+    this.judged = judged;
+    this.podSet = podSet;
+    this.eligibility = eligibility;
+    this.placement = eligibility.placement;
+  }
+
+  /** Why other workloads' pods keep these pods off a node. */
+  rejectionsOn(node: ClusterNode): readonly Rejection[] {
+    this.#checks ??= this.judged.filters.flatMap((filter) => (filter.looksAt === 'pods' && filter.prepare(this)) || []);
+    return runChecks(this.#checks, node);
+  }
+}

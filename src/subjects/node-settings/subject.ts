@@ -1,0 +1,42 @@
+import { NODE } from '../../kube/kinds.js';
+import { fleetOf, NODE_INDEX } from '../../scheduling/fleet.js';
+import { readsOf } from '../../state/indexes.js';
+import { saving, type Resource } from '../../state/resource.js';
+import type { Source } from '../../text/source.js';
+import { WRITES_AND_AUDITS, type InputSet, type Subject } from '../subject.js';
+import { CarrierSet, isCarrier } from './carrier-set.js';
+import { CARRIER_KINDS } from './kinds.js';
+import type { NodeSettings } from './node-settings.js';
+import { saveSettings } from './saved-settings.js';
+
+/** The `reads` of a policy about node settings. Nodes tell which versions the settings will meet. */
+export const READS_NODES = readsOf(NODE_INDEX);
+
+const carriersIn = ({ sources }: InputSet): CarrierSet => new CarrierSet(sources);
+
+/** An object that came from no file. */
+const sourceOf = ({ object }: Resource): Source => ({ value: object });
+
+/** The settings of one kind of node's kubelet and container runtime. */
+export const nodeSettings: Subject<NodeSettings> = {
+  triggers: [
+    { kinds: CARRIER_KINDS, operations: WRITES_AND_AUDITS },
+    // A Node reports its versions. Nobody applies it, and delaying its writes would take it out of service.
+    { kinds: [NODE], operations: ['AUDIT'] },
+  ],
+  indexes: [NODE_INDEX],
+  find({ resource, written }, cluster) {
+    const source = written?.source ?? resource.derive(sourceOf);
+    if (!written && !isCarrier(source)) return [];
+    const carriers = written?.set.derive(carriersIn) ?? new CarrierSet([source]);
+    return carriers.nodeSettings(source, {
+      nodes: () => fleetOf(cluster)?.all() ?? [],
+      replacement: written?.isStoredVersion ? resource.object : undefined,
+    });
+  },
+  mayBeIn: (resource) => isCarrier(resource.derive(sourceOf)),
+  keepForUpdates({ object }) {
+    const settings = saveSettings(object);
+    return settings && saving('nodeSettings', settings);
+  },
+};

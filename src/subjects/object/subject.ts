@@ -1,0 +1,10 @@
+import type { KubeObject } from '../../kube/object.js';
+import type { Subject } from '../subject.js';
+
+/** The object itself, for policies about kinds that landfall has no model of. */
+export const object: Subject<KubeObject> = {
+  triggers: [],
+  kindsComeFromPolicy: true,
+  indexes: [],
+  find: ({ resource }) => [resource.object],
+};

@@ -1,0 +1,53 @@
+/** What the state keeps for runk agents: the agents, their configs, and who may do what. */
+import { CONFIG_MAP, RBAC_KINDS, SECRET, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { isTerminating, kindIdOf } from '../../kube/object.js';
+import { builtInRoles } from '../../kube/rbac/built-in-roles.js';
+import { RBAC_GROUP, RBAC_SHAPE, readRoleOrBinding, type Binding, type Role } from '../../kube/rbac/objects.js';
+import { RbacIndex } from '../../kube/rbac/rbac-index.js';
+import { Rbac, type RbacLayer } from '../../kube/rbac/rbac.js';
+import { authorshipOf } from '../../kube/workloads/workload.js';
+import type { Cluster } from '../../state/cluster.js';
+import { keyedIndex, type IndexDefinition } from '../../state/indexes.js';
+import { project } from '../../text/shape.js';
+import { asFields } from '../../text/value.js';
+import { agentsIn, saveAgents } from './agent.js';
+import { runkConfigsIn, saveRunkConfigs } from './config.js';
+
+export const AGENT_INDEX = keyedIndex(WORKLOAD_KINDS, (resource) => {
+  const agents = resource.derive(agentsIn);
+  const counts = agents.length > 0 && !isTerminating(resource.object) && authorshipOf(resource.object) !== 'covered';
+  return counts ? { fields: saveAgents(agents), entry: agents } : undefined;
+});
+
+export const CONFIG_INDEX = keyedIndex([CONFIG_MAP, SECRET], (resource) => {
+  const configs = resource.derive(runkConfigsIn);
+  return configs.length > 0 ? { fields: saveRunkConfigs(configs), entry: configs } : undefined;
+});
+
+/** Only the accounts that turn their token off are kept. */
+export const ACCOUNT_INDEX = keyedIndex([SERVICE_ACCOUNT], ({ object }) =>
+  object.automountServiceAccountToken === false
+    ? { fields: { automountServiceAccountToken: false }, entry: undefined }
+    : undefined,
+);
+
+export const RBAC_INDEX: IndexDefinition<RbacIndex, Role | Binding> = {
+  kinds: RBAC_KINDS,
+  keep: ({ object }) => ({ fields: asFields(project(object, RBAC_SHAPE)), entry: readRoleOrBinding(object) }),
+  create: () => new RbacIndex(),
+};
+
+function authorizerOf(cluster: Cluster): Rbac | undefined {
+  if (!RBAC_KINDS.every((kind) => cluster.knows(kindIdOf(kind)))) return undefined;
+  const layers = [...cluster.incoming, cluster.stored].map((store): RbacLayer => ({
+    index: store.index(RBAC_INDEX),
+    covers: (identity) => store.has(identity),
+  }));
+  const hasRealRoles = cluster.isComplete(`ClusterRole.${RBAC_GROUP}`);
+  return new Rbac(hasRealRoles ? layers : [...layers, { index: builtInRoles(), covers: () => true }]);
+}
+
+/** Undefined unless all four RBAC kinds are known. */
+export function rbacOf(cluster: Cluster): Rbac | undefined {
+  return cluster.derive(authorizerOf);
+}

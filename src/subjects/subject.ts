@@ -1,0 +1,67 @@
+/**
+ * A subject is a thing that policies judge, such as a workload. The store, snapshots, the webhook's registration, the
+ * chart's rules and the audit all follow from these declarations, and name no subject themselves.
+ */
+import type { Kind } from '../kube/kinds.js';
+import type { Cluster } from '../state/cluster.js';
+import type { IndexDefinition } from '../state/indexes.js';
+import type { Resource } from '../state/resource.js';
+import { Derivable } from '../text/memo.js';
+import type { Source } from '../text/source.js';
+import type { Fields } from '../text/value.js';
+
+/**
+ * `WRITE` is a creation or an update, and `SCALE` an update through the `scale` subresource. `AUDIT` is a look at an
+ * object that is already stored.
+ */
+export type Operation = 'WRITE' | 'DELETE' | 'SCALE' | 'AUDIT';
+
+/** What most kinds are judged on. */
+export const WRITES_AND_AUDITS: readonly Operation[] = ['WRITE', 'AUDIT'];
+
+export interface Trigger {
+  readonly kinds: readonly Kind[];
+  readonly operations: readonly Operation[];
+}
+
+/** The files that are judged together. A subject can `derive` from it whatever takes more than one file to know. */
+export class InputSet extends Derivable {
+  constructor(readonly sources: readonly Source[]) {
+    super();
+  }
+}
+
+/** One object on its way into a cluster, or out of it. */
+export interface Submission {
+  readonly resource: Resource;
+  /** The stored version, on an update. */
+  readonly old?: Resource | undefined;
+  /** The object is being deleted. */
+  readonly deleted?: boolean;
+  /** The request is never denied, as when it scales down and so cannot make anything worse. */
+  readonly neverDeny?: boolean;
+  /** The object is a patch. Where its pods go and what they mount is written elsewhere. */
+  readonly partial?: boolean;
+  /** For a file: the document or text, and the set that it belongs to. */
+  readonly written?: {
+    readonly source: Source;
+    readonly set: InputSet;
+    /** The object is not what the file says, but the stored version, which is judged in its place for comparison. */
+    readonly isStoredVersion?: boolean;
+  };
+}
+
+export interface Subject<Found> {
+  /** The kinds and operations that bring the subject. */
+  readonly triggers: readonly Trigger[];
+  /** Each policy lists the kinds that it judges, and gets no others. */
+  readonly kindsComeFromPolicy?: boolean;
+  /** What the state keeps for the subject's policies. Subjects may share an index. */
+  readonly indexes: readonly IndexDefinition[];
+  /** The subjects in an object of any kind. It is asked about deletions only if a trigger has `DELETE`. */
+  find(submission: Submission, cluster: Cluster): readonly Found[];
+  /** A quick test that lets an audit drop the many objects in which `find` would find nothing. */
+  mayBeIn?(resource: Resource): boolean;
+  /** What a snapshot must hold, besides what the indexes keep, for the object to be the old version of an update. */
+  keepForUpdates?(resource: Resource): Fields | undefined;
+}

@@ -1,0 +1,17 @@
+/** The state's trimming, for tests that look at what is kept. */
+import { builtInPolicies } from '../../policies/index.js';
+import { DEFAULT_SETTINGS } from '../../src/engine/settings.js';
+import { configOf } from '../../src/settings/config.js';
+import { Resource } from '../../src/state/resource.js';
+import { forSnapshot } from '../../src/subjects/registry.js';
+
+export const defaultConfig = configOf(builtInPolicies, DEFAULT_SETTINGS);
+
+/** What a store takes of the object, with its index entries. */
+export const trim = (object) => defaultConfig.trim(new Resource(object));
+
+/** The object as it comes back from a snapshot, or undefined if a snapshot leaves it out. */
+export function throughSnapshot(object) {
+  const kept = forSnapshot(new Resource(object), defaultConfig.trim);
+  return kept && JSON.parse(JSON.stringify(kept));
+}
