@@ -1,10 +1,28 @@
 import { definePolicy, type Severity } from '../../src/engine/policy.js';
 import { READS_NODES } from '../../src/subjects/node-settings/subject.js';
 import { isAtLeast, type Version } from '../../src/kube/version.js';
-import { identify, type Kubelet, type RuntimeName, type Setting } from '../../src/subjects/node-settings/index.js';
+import { warnIfTentative } from '../kubelet-findings.js';
+import {
+  DRIVER_FROM_CRI,
+  HIDDEN,
+  identify,
+  type Collection,
+  type Kubelet,
+  type RuntimeName,
+  type Setting,
+} from '../../src/subjects/node-settings/index.js';
 
-/** From here on a kubelet asks the runtime for its driver, and uses its own only if there is no answer. */
-const ASKS_SINCE: Version = [1, 31];
+/**
+ * Whether the kubelet asks the runtime for its driver, and uses its own only if there is no answer. The feature gate
+ * came in 1.28, is on by default from 1.31, and cannot be turned off from 1.34. Undefined if that is not known.
+ */
+function asksRuntime(version: Version | undefined, { entries }: Collection): boolean | undefined {
+  if (version && !isAtLeast(version, [1, 28])) return false;
+  if (version && isAtLeast(version, [1, 34])) return true;
+  const gate = entries.get(DRIVER_FROM_CRI) ?? entries.get(HIDDEN);
+  if (gate) return gate.text === undefined ? undefined : /^(?:true|t|1)$/i.test(gate.text);
+  return version && isAtLeast(version, [1, 31]);
+}
 
 interface Runtime {
   readonly answersSince: Version;
@@ -26,16 +44,22 @@ interface Mismatch {
   readonly unless?: string;
 }
 
-function mismatchOf({ version, driver: ours, isDriverAssumed, runtime, runtimeVersion }: Kubelet): Mismatch[] {
+function mismatchOf(kubelet: Kubelet, featureGates: Collection): Mismatch[] {
+  const { version, driver: ours, isDriverAssumed, runtime, runtimeVersion } = kubelet;
   const theirs = runtime?.driver;
   if (!ours || !theirs || [ours.text, theirs.text].sort().join() !== 'cgroupfs,systemd') return [];
   const mismatch = { name: runtime.runtime, ours, theirs };
   const { answersSince, answering } = RUNTIMES[runtime.runtime];
-  const asks = version && isAtLeast(version, ASKS_SINCE);
+  const asks = asksRuntime(version, featureGates);
   const answers = runtimeVersion && isAtLeast(runtimeVersion, answersSince);
   if (asks && answers) return [];
   if (asks && answers === undefined) return [{ ...mismatch, unless: `the nodes run ${answering}` }];
   if (asks === undefined && answers) return [{ ...mismatch, unless: 'the kubelet is 1.31+' }];
+  // Both may well be recent: a platform's current release installs such a runtime, and a hidden version may be any.
+  const mayBeRecent = runtime.isStock === true || kubelet.isVersionHidden === true;
+  if (asks === undefined && answers === undefined && mayBeRecent) {
+    return [{ ...mismatch, unless: `the nodes run kubelet 1.31+ and ${answering}` }];
+  }
   if (!isDriverAssumed) return [mismatch];
   return [{ ...mismatch, unless: `kubeadm is older than 1.22, or the nodes run kubelet 1.31+ and ${answering}` }];
 }
@@ -51,7 +75,7 @@ export default definePolicy({
   reads: READS_NODES,
   check(node) {
     const kubelets = node.hasRuntimeConfig ? node.kubelets() : [];
-    const mismatches = kubelets.flatMap(mismatchOf);
+    const mismatches = kubelets.flatMap((kubelet) => mismatchOf(kubelet, node.featureGates));
     const worst = mismatches.find(({ unless }) => unless === undefined) ?? mismatches[0];
     if (!worst) return [];
     const { name, ours, theirs, unless } = worst;
@@ -59,7 +83,7 @@ export default definePolicy({
     const isCertain = node.isPool ? isEvery : unless === undefined;
     const severity: Severity = isCertain ? 'deny' : 'warn';
     const doubt = unless ? ` unless ${unless}` : isEvery ? '' : ' on some of the Nodes';
-    return [
+    return warnIfTentative(node, [
       {
         ...identify(node, `mismatch/${name}`, (ours.suppliedBy ? theirs : ours).origin),
         severity,
@@ -70,6 +94,6 @@ export default definePolicy({
             ? `set ${RUNTIMES[name].toSystemd} for ${name}, or the kubelet's cgroupDriver to cgroupfs`
             : "set the kubelet's cgroupDriver (--cgroup-driver) to systemd",
       },
-    ];
+    ]);
   },
 });

@@ -3,6 +3,7 @@ import { READS_NODES } from '../../src/subjects/node-settings/subject.js';
 import { formatVersion, isAtLeast, isBefore, type Version } from '../../src/kube/version.js';
 import { identify, isKubeEdge, type NodeSettings } from '../../src/subjects/node-settings/index.js';
 import { truncate } from '../../src/text/words.js';
+import { runsOnlyBefore } from '../kubelet-findings.js';
 
 const KEEPS_CONNECTION = { key: 'dead-connection', text: 'keeps using a dead connection (kubernetes#63492)' };
 const NO_HEALTH_CHECK = { key: 'no-health-check', text: 'has no HTTP/2 health check (kubernetes#87615)' };
@@ -37,6 +38,8 @@ function healthCheckOff(node: NodeSettings): Finding[] {
   const disabled = node.environment.get('DISABLE_HTTP2');
   // client-go turns HTTP/2 off for any value but the empty one.
   if (!timeout || !/^0+$/.test(timeout.text ?? '') || (disabled && disabled.text !== '')) return [];
+  // Until 1.23 the kubelet closed its connections after a failed heartbeat, and did not rely on the health check.
+  if (runsOnlyBefore(node, [1, 23])) return [];
   return [
     {
       ...identify(node, 'health-check-off', timeout.origin),

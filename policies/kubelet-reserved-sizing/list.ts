@@ -2,7 +2,8 @@
 import type { Finding } from '../../src/engine/policy.js';
 import { formatVersion, isBefore } from '../../src/kube/version.js';
 import { HIDDEN, identify, type NodeSettings } from '../../src/subjects/node-settings/index.js';
-import { exits, MOST_FINDINGS, quoted, shown } from './wording.js';
+import { runsOnlyBefore } from '../kubelet-findings.js';
+import { exits, MOST_FINDINGS, MUST_EXIST, quoted, shown } from './wording.js';
 
 const ENTRY = /^(?:pods|none|(?:system|kube)-reserved(?:-compressible)?)$/;
 
@@ -24,7 +25,11 @@ function problemOf(node: NodeSettings, entry: string, listed: readonly string[])
   if (!entry.endsWith('-compressible')) return undefined;
   const plain = entry.replace('-compressible', '');
   if (listed.includes(plain)) {
-    return ['both', `enforceNodeAllocatable has both ${plain} and ${entry}`, `remove ${plain}, and keep ${entry}`];
+    return [
+      'both',
+      `enforceNodeAllocatable has both ${plain} and ${entry}`,
+      `remove ${plain}, and keep ${entry}; ${MUST_EXIST}`,
+    ];
   }
   const kubelets = node.kubelets();
   const old = kubelets.flatMap(({ version }) => (version && isBefore(version, [1, 32]) ? [version] : []));
@@ -49,6 +54,24 @@ export function enforcementList(node: NodeSettings): Finding[] {
       ...(!isCertain && { message: `${cause}, so the kubelet exits if they get these settings` }),
       fix,
     }));
+}
+
+/** Kubelets before 1.31 take the list as a set. */
+export function repeatedEntry(node: NodeSettings): Finding[] {
+  const { text, origin } = node.enforceNodeAllocatable.repeated ?? {};
+  if (text === undefined || !origin || runsOnlyBefore(node, [1, 31])) return [];
+  const isCertain = node
+    .kubelets()
+    .every(
+      ({ version, isVersionHidden }) => !isVersionHidden && !(node.isPool && version && isBefore(version, [1, 31])),
+    );
+  return [
+    {
+      ...identify(node, `repeated/${text}`, origin),
+      ...exits(`enforceNodeAllocatable has ${shown(text)} twice`, isCertain),
+      fix: 'list it once; a repeated flag and a Talos patch add to the list, and do not replace it',
+    },
+  ];
 }
 
 export function qosCgroups(node: NodeSettings): Finding[] {

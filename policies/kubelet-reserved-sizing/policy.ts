@@ -1,8 +1,13 @@
 import { definePolicy, type Finding, type OptionSchema } from '../../src/engine/policy.js';
 import { READS_NODES } from '../../src/subjects/node-settings/subject.js';
 import { identify, type NodeSettings } from '../../src/subjects/node-settings/index.js';
-import { enforcementList, qosCgroups } from './list.js';
-import { amounts, cgroup, reservedCpus, RESERVATIONS, size } from './reservation.js';
+import { warnIfTentative } from '../kubelet-findings.js';
+import { overCapacity } from './capacity.js';
+import { cgroup, missingCgroup, reservedCpus } from './cgroups.js';
+import { evictionSettings } from './eviction.js';
+import { enforcementList, qosCgroups, repeatedEntry } from './list.js';
+import { cpuList, cpuManager, memoryManager } from './managers.js';
+import { amounts, RESERVATIONS, size } from './reservation.js';
 
 function floor(entry: string, byDefault: string): OptionSchema {
   return {
@@ -35,15 +40,23 @@ export default definePolicy({
     minSystemMemory: floor('system-reserved', '1G'),
     minKubeMemory: floor('kube-reserved', '512Mi'),
   },
-  check: (node, { options }) => [
-    ...unchecked(node),
-    ...RESERVATIONS.flatMap((reservation) => [
-      ...amounts(node, reservation),
-      ...size(node, reservation, String(options[reservation.floorOption])),
-      ...cgroup(node, reservation),
+  check: (node, { options }) =>
+    warnIfTentative(node, [
+      ...unchecked(node),
+      ...RESERVATIONS.flatMap((reservation) => [
+        ...amounts(node, reservation),
+        ...size(node, reservation, String(options[reservation.floorOption])),
+        ...cgroup(node, reservation),
+        ...missingCgroup(node, reservation),
+      ]),
+      ...enforcementList(node),
+      ...reservedCpus(node),
+      ...qosCgroups(node),
+      ...repeatedEntry(node),
+      ...evictionSettings(node),
+      ...cpuList(node),
+      ...cpuManager(node),
+      ...memoryManager(node),
+      ...overCapacity(node),
     ]),
-    ...enforcementList(node),
-    ...reservedCpus(node),
-    ...qosCgroups(node),
-  ],
 });

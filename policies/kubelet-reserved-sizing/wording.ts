@@ -1,8 +1,17 @@
 import type { Finding } from '../../src/engine/policy.js';
+import {
+  identify,
+  type CollectionName,
+  type NodeSettings,
+  type Setting,
+} from '../../src/subjects/node-settings/index.js';
 import { truncate } from '../../src/text/words.js';
 
 /** Of one rule, for one node. Further ones would only repeat the advice. */
 export const MOST_FINDINGS = 5;
+
+/** Ends every fix that keeps a reservation enforced, since the kubelet never creates that cgroup. */
+export const MUST_EXIST = 'the cgroup must exist before the kubelet starts';
 
 export function shown(text: string): string {
   return truncate(text, 60);
@@ -17,4 +26,38 @@ export function exits(cause: string, isCertain: boolean): Pick<Finding, 'severit
   return isCertain
     ? { severity: 'deny', magnitude: 1, message: `${cause}, so the kubelet exits` }
     : { severity: 'warn', magnitude: 0, message: `${cause}, so the kubelet exits unless a file not seen here differs` };
+}
+
+export type Problem = readonly [cause: string, fix: string];
+
+export function unquotedProblem(name: string, text: string): Problem {
+  return [`${name} is the unquoted ${shown(text)} where a string is needed`, `write ${quoted(text)}`];
+}
+
+/** Turns `512MB` into `512Mi`, and otherwise gives examples. */
+export function quantityFix(text: string, examples: string): string {
+  const [, number, unit] = /^([\d.]{1,20}) ?([KMGT])i?B?$/i.exec(text) ?? [];
+  return unit ? `write ${number ?? ''}${unit.toUpperCase()}i` : `write a quantity, such as ${examples}`;
+}
+
+/** A finding for each entry of a map that the kubelet cannot parse. */
+export function invalidEntries(
+  node: NodeSettings,
+  field: CollectionName,
+  problemOf: (key: string, setting: Setting) => Problem | undefined,
+): Finding[] {
+  const findings: Finding[] = [];
+  for (const [key, setting] of node[field].entries) {
+    const [cause, fix = ''] = problemOf(key, setting) ?? [];
+    if (cause === undefined) continue;
+    findings.push({ ...identify(node, `invalid/${field}.${key}`, setting.origin), ...exits(cause, true), fix });
+    if (findings.length === MOST_FINDINGS) break;
+  }
+  return findings;
+}
+
+/** Exactly, in the largest binary unit that divides it. */
+export function formatBytes(bytes: bigint): string {
+  const power = [3n, 2n, 1n].find((each) => bytes !== 0n && bytes % 1024n ** each === 0n) ?? 0n;
+  return `${bytes / 1024n ** power}${['', 'Ki', 'Mi', 'Gi'][Number(power)] ?? ''}`;
 }

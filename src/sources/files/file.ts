@@ -1,6 +1,6 @@
 /** Decides what one file is: manifests, kubelet settings, a template, something broken, or none of our business. */
 import { isKubeObject } from '../../kube/object.js';
-import { isCarrier, isCarrierFileName } from '../../subjects/node-settings/index.js';
+import { isCarrier, isCarrierFileName, syntaxErrorsIn } from '../../subjects/node-settings/index.js';
 import { maskPlaceholders } from '../../text/unknown.js';
 import { isFields } from '../../text/value.js';
 import { parseDocuments, type Document, type ParseError } from '../../text/yaml.js';
@@ -55,7 +55,8 @@ export function readContents(file: string, text: string, named: boolean): Conten
   if (TEMPLATE_FILE.test(file)) return { ...NOTHING, isTemplate: named || LOOKS_LIKE_OURS.test(text) };
   if (!DATA_FILE.test(file) && !isKustomization(file)) {
     const isStream = named && !isCarrierFileName(file) && LOOKS_LIKE_OURS.test(text);
-    if (!isStream && isCarrier({ file, text })) return { ...NOTHING, isText: true };
+    const source = { file, text };
+    if (!isStream && isCarrier(source)) return { documents: [], errors: syntaxErrorsIn(source), isText: true };
     if (!named) return NOTHING;
   }
   const parsed = parseDocuments(text);

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { k3sCommands } from './carriers/k3s.js';
 import { kubeadmDriver } from './carriers/kubeadm.js';
 import { flagsLayer, lastValue, type Flag } from './formats/flags.js';
+import { evictionDefaults } from './layer.js';
 import type { Origin } from './origin.js';
 import { FolderIndex } from '../../text/folder-index.js';
 import { byFolder, byName, pair, type Group } from './pairing.js';
@@ -34,7 +35,8 @@ export function describeNode(nodeFiles: Group<NodeFile>, origin: Origin): NodeDe
   const [command] = withRole(nodeFiles, 'command');
   const dropIns = withRole(nodeFiles, 'drop-in');
   const flags = flagsOf(nodeFiles);
-  const files = [...(config ? [config] : []), ...byName(withRole(nodeFiles, 'patch')), ...byName(dropIns)];
+  const patched = [...(config ? [config] : []), ...byName(withRole(nodeFiles, 'patch'))].map(({ layer }) => layer);
+  const overlays = [...byName(dropIns), ...withRole(nodeFiles, 'registration')].map(({ layer }) => layer);
   const lacksConfig = config
     ? config.stored?.isFragment === true
     : command?.extent !== 'whole' || mayPass(nodeFiles, 'config');
@@ -42,11 +44,15 @@ export function describeNode(nodeFiles: Group<NodeFile>, origin: Origin): NodeDe
   return {
     origin,
     scope: config?.stored?.key,
-    layers: [...[...files, ...withRole(nodeFiles, 'registration')].map(({ layer }) => layer), flagsLayer(flags)],
+    layers: [command?.defaults ?? evictionDefaults(patched, origin), ...patched, ...overlays, flagsLayer(flags)],
     fragment,
     defaultDriver: defaultDriverOf(nodeFiles, fragment),
     version: withRole(nodeFiles, 'cluster')[0]?.version,
     environment: command?.environment,
+    unitCgroups: command?.unitCgroups,
+    // k3s runs a containerd of its own, unless it is pointed at another runtime.
+    runtimeFiles:
+      command?.extent === 'k3s' && !flags.some(({ name }) => name.startsWith('container-runtime')) ? [] : undefined,
   };
 }
 

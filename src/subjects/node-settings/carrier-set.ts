@@ -1,6 +1,6 @@
 import type { Source } from '../../text/source.js';
 import { at } from '../../text/value.js';
-import { versionsOf, KUBELET_VERSION_PATH, nodeFactsOf, type NodeFacts } from './node-facts.js';
+import { isKubeEdge, KUBELET_VERSION_PATH, nodeFactsOf, type NodeFacts } from './node-facts.js';
 import { describeNodes } from './assemble.js';
 import { settingsOf, type NodeSettings, type Surroundings } from './node-settings.js';
 import { Cursor } from './origin.js';
@@ -25,6 +25,13 @@ export function isCarrier(source: Source): boolean {
   return nodeFactsOf(source.value) !== undefined || readOnce(source) !== undefined || hasSavedSettings(source.value);
 }
 
+/** Why a runtime would refuse this file of its own, if it would. */
+export function syntaxErrorsIn(source: Source): { line: number; message: string }[] {
+  const files = withRole(readOnce(source)?.nodeFiles ?? [], 'runtime');
+  // Other files, such as a unit that edits the config, may merely quote it.
+  return files.flatMap(({ file, syntaxError }) => (syntaxError && /\.toml$|crio\.conf/i.test(file) ? syntaxError : []));
+}
+
 /** The nodes that take more than one source to describe, listed under the source that each is reported on. */
 function describeJointly(all: readonly SourceContents[]): Map<Source, NodeDescription[]> {
   const jointDocuments = all.flatMap((contents) => contents.jointDocuments);
@@ -40,7 +47,7 @@ function describeJointly(all: readonly SourceContents[]): Map<Source, NodeDescri
   return bySource;
 }
 
-const NO_SURROUNDINGS: Surroundings = { runtimes: runtimeConfigs([]), versions: () => [] };
+const NO_SURROUNDINGS: Surroundings = { runtimes: runtimeConfigs([]), nodes: () => [], createdCgroups: [] };
 
 export interface NodeSettingsOptions {
   /** The cluster's known Nodes. */
@@ -54,18 +61,20 @@ export class CarrierSet {
   private readonly contentsBySource = new Map<Source, SourceContents>();
   private readonly nodes = new Map<string, NodeFacts>();
   private readonly runtimes: RuntimeConfigs;
+  private readonly createdCgroups: readonly string[];
   private joint: Map<Source, NodeDescription[]> | undefined;
 
   constructor(sources: readonly Source[]) {
     for (const source of sources) {
       const node = nodeFactsOf(source.value);
-      if (node && (node.kubeletVersion || node.runtimeVersion)) this.nodes.set(node.name, node);
+      if (node && (node.kubeletVersion || node.runtimeVersion || node.capacity?.memory))
+        this.nodes.set(node.name, node);
       const contents = readOnce(source);
       if (contents) this.contentsBySource.set(source, contents);
     }
-    this.runtimes = runtimeConfigs(
-      [...this.contentsBySource.values()].flatMap(({ nodeFiles }) => withRole(nodeFiles, 'runtime')),
-    );
+    const all = [...this.contentsBySource.values()];
+    this.runtimes = runtimeConfigs(all.flatMap(({ nodeFiles }) => withRole(nodeFiles, 'runtime')));
+    this.createdCgroups = all.flatMap(({ createdCgroups = [] }) => createdCgroups);
   }
 
   /** The nodes that are reported on this source. Asking for every source gives each node once. */
@@ -85,8 +94,8 @@ export class CarrierSet {
 
     const surroundings: Surroundings = {
       runtimes: this.runtimes,
-      // An object that describes another cluster learns nothing from the Nodes of the one that stores it.
-      versions: (runsOn) => versionsOf(this.allNodes(runsOn === 'other-cluster' ? [] : nodes()), runsOn === 'kubeedge'),
+      nodes: (runsOn) => this.nodesFor(runsOn, nodes),
+      createdCgroups: this.createdCgroups,
     };
     const descriptions = [...contents.descriptions, ...this.jointDescriptionsAt(source, contents)];
     const { unchecked } = contents;
@@ -105,9 +114,12 @@ export class CarrierSet {
     return joint.get(source) ?? [];
   }
 
-  /** A Node among the sources is an update of the known Node of that name. */
-  private *allNodes(known: Iterable<NodeFacts>): Iterable<NodeFacts> {
-    yield* this.nodes.values();
-    for (const node of known) if (!this.nodes.has(node.name)) yield node;
+  private *nodesFor(runsOn: NodeDescription['runsOn'], known: () => Iterable<NodeFacts>): Iterable<NodeFacts> {
+    const suits = (node: NodeFacts): boolean => isKubeEdge(node.kubeletVersion) === (runsOn === 'kubeedge');
+    yield* [...this.nodes.values()].filter(suits);
+    // An object that describes another cluster learns nothing from the Nodes of the one that stores it.
+    if (runsOn === 'other-cluster') return;
+    // A Node among the sources is an update of the known Node of that name.
+    for (const node of known()) if (!this.nodes.has(node.name) && suits(node)) yield node;
   }
 }

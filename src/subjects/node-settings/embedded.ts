@@ -1,6 +1,6 @@
 /** Decodes and parses the content inside one source, within limits on the work that it may cause. */
 import { gunzipSync } from 'node:zlib';
-import { hasPlaceholder, maskPlaceholders } from '../../text/unknown.js';
+import { hasPlaceholder, maskPlaceholders, UNKNOWN } from '../../text/unknown.js';
 import { at } from '../../text/value.js';
 import { EMBEDDED_LIMITS, normalizeText, parseDocuments } from '../../text/yaml.js';
 import { Cursor, textAt, type Origin, type Text } from './origin.js';
@@ -37,7 +37,7 @@ export class Embedded {
   /** Undefined if the content is corrupt or past a limit. */
   decode(content: string, origin: Origin, { transfer, gzip }: Encoding = {}): Text | undefined {
     if (!transfer && !gzip) return textAt(origin, normalizeText(content));
-    if (transfer === 'base64' && hasPlaceholder(content)) return undefined;
+    if (transfer === 'base64' && hasPlaceholder(content)) return textAt(origin, UNKNOWN);
     const bytes = transfer === 'percent' ? percentDecode(content) : Buffer.from(content, transfer ?? 'latin1');
     const plain = gzip ? this.inflate(bytes, origin) : bytes;
     // The lines of encoded content are not lines of the file.

@@ -1,4 +1,5 @@
 import { parseVersion, type Version } from '../../kube/version.js';
+import { hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import type { Layer, Setting } from './layer.js';
 import type { Cursor, Origin } from './origin.js';
 import type { RuntimeFile } from './runtimes.js';
@@ -8,6 +9,9 @@ export interface DeclaredVersion {
   readonly text: string;
   readonly origin: Origin;
 }
+
+/** `UNKNOWN` when a placeholder hides it. The Nodes then say nothing, since the carrier may be upgrading them. */
+export type VersionClaim = DeclaredVersion | typeof UNKNOWN;
 
 /** The cgroup driver of a kubelet whose settings name none. */
 export interface DefaultDriver {
@@ -32,11 +36,17 @@ export interface NodeDescription {
   readonly scope?: string;
   /** In the order in which they apply: a later layer wins. */
   readonly layers: readonly Layer[];
+  /** For a platform whose defaults changed: the layers that apply instead while every Node is older than `before`. */
+  readonly earlier?: { readonly before: Version; readonly layers: readonly Layer[] };
+  /** A script or template produces these settings, and may do more to them than is seen here. */
+  readonly isGenerated?: boolean;
+  /** Set when the kubelet's own unit is seen: the cgroups that its service creates. */
+  readonly unitCgroups?: readonly string[];
   /** An unseen file might supply what the layers lack. */
   readonly fragment?: boolean;
   /** Left out when the default is not known. */
   readonly defaultDriver?: DefaultDriver;
-  readonly version?: DeclaredVersion;
+  readonly version?: VersionClaim;
   readonly environment?: Environment;
   /** The runtime's files, if the carrier holds them. Otherwise they are looked for in the set. */
   readonly runtimeFiles?: readonly RuntimeFile[];
@@ -46,8 +56,18 @@ export interface NodeDescription {
   readonly isPool?: boolean;
 }
 
+export function knownVersion(claim: VersionClaim | undefined): DeclaredVersion | undefined {
+  return claim === UNKNOWN ? undefined : claim;
+}
+
+/** The version in the tag of an image such as `kindest/node:v1.30.0@sha256:…`. */
+export function imageVersion(image: Cursor | undefined): VersionClaim | undefined {
+  return image && declaredVersion(image, image.string?.split('@')[0]?.split(':').at(-1));
+}
+
 /** Only a string counts: YAML reads an unquoted 1.20 as 1.2. */
-export function declaredVersion({ string, origin }: Cursor, text = string): DeclaredVersion | undefined {
+export function declaredVersion({ string, origin }: Cursor, text = string): VersionClaim | undefined {
+  if (hasPlaceholder(text)) return UNKNOWN;
   const version = parseVersion(text ?? '');
   return version && text !== undefined ? { version, text, origin } : undefined;
 }

@@ -1,7 +1,7 @@
 /** What Nodes tell about the versions that a carrier leaves out. */
 import { isKubeObject } from '../../kube/object.js';
 import { parseVersion, type Version } from '../../kube/version.js';
-import { asString, at } from '../../text/value.js';
+import { asString, asStringMap, at } from '../../text/value.js';
 import { runtimeNamed, type RuntimeName } from './runtimes.js';
 
 export interface NodeFacts {
@@ -10,6 +10,8 @@ export interface NodeFacts {
   readonly kubeletVersion: string;
   /** `status.nodeInfo.containerRuntimeVersion`, or empty. */
   readonly runtimeVersion: string;
+  /** `status.capacity`, as it is written. */
+  readonly capacity?: Readonly<Record<string, string>>;
 }
 
 export const KUBELET_VERSION_PATH = ['status', 'nodeInfo', 'kubeletVersion'];
@@ -21,11 +23,13 @@ export function nodeFactsOf(value: unknown): NodeFacts | undefined {
     name: asString(at(value, ['metadata', 'name'])) ?? '',
     kubeletVersion: asString(at(value, KUBELET_VERSION_PATH)) ?? '',
     runtimeVersion: asString(at(value, ['status', 'nodeInfo', 'containerRuntimeVersion'])) ?? '',
+    capacity: Object.fromEntries(asStringMap(at(value, ['status', 'capacity']))),
   };
 }
 
+/** Before 1.0, KubeEdge reported a version of its own, such as `0.3.0-beta.0` or `2.0.0`. */
 export function isKubeEdge(kubeletVersion: string): boolean {
-  return kubeletVersion.includes('kubeedge');
+  return /kubeedge|^0\.\d|^2\.0\.0$/.test(kubeletVersion);
 }
 
 /** A combination of versions that some Nodes run. */
@@ -37,11 +41,11 @@ export interface NodeVersions {
   readonly runtimeVersion?: Version;
 }
 
-export function versionsOf(nodes: Iterable<NodeFacts>, edge: boolean): NodeVersions[] {
+export function versionsOf(nodes: Iterable<NodeFacts>): NodeVersions[] {
   const versions = new Map<string, NodeVersions>();
   for (const { kubeletVersion, runtimeVersion } of nodes) {
     const key = `${kubeletVersion} ${runtimeVersion}`;
-    if (key === ' ' || versions.has(key) || isKubeEdge(kubeletVersion) !== edge) continue;
+    if (key === ' ' || versions.has(key)) continue;
     const [name = '', release = ''] = runtimeVersion.split('://');
     versions.set(key, {
       version: parseVersion(kubeletVersion),

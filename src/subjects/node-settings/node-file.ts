@@ -2,13 +2,13 @@
 import type { Flag } from './formats/flags.js';
 import type { Unit } from './formats/systemd.js';
 import type { Layer } from './layer.js';
-import type { DeclaredVersion, Environment } from './node-description.js';
+import type { Environment, VersionClaim } from './node-description.js';
 import type { Origin, Text } from './origin.js';
 import type { RuntimeFile } from './runtimes.js';
 
 /** A KubeletConfiguration, or a patch of one. */
 export interface ConfigFile {
-  /** `ignored`: it lies among the drop-ins, but the kubelet reads only `*.conf` there. */
+  /** `ignored`: it lies among the drop-ins or patches, with a name that the kubelet or kubeadm passes over. */
   readonly role: 'config' | 'drop-in' | 'patch' | 'ignored';
   readonly file: string;
   readonly origin: Origin;
@@ -36,6 +36,10 @@ export interface KubeletCommand {
   readonly origin: Origin;
   readonly flags: readonly Flag[];
   readonly environment?: Environment;
+  /** Set when the unit itself is seen: the cgroups that the service creates. */
+  readonly unitCgroups?: readonly string[];
+  /** The defaults of the platform that passes these flags on. */
+  readonly defaults?: Layer;
   /** `whole`: these are all the flags. `k3s`: k3s adds flags and a config of its own, and reads no other config file. */
   readonly extent: 'whole' | 'partial' | 'k3s';
 }
@@ -58,7 +62,7 @@ export interface Registration extends KubeadmDocument {
 /** kubeadm's ClusterConfiguration. */
 export interface KubeadmCluster extends KubeadmDocument {
   readonly role: 'cluster';
-  readonly version?: DeclaredVersion;
+  readonly version?: VersionClaim;
 }
 
 /** The kubelet's arguments in a config file of k3s or RKE2. */

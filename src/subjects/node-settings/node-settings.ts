@@ -1,11 +1,12 @@
 /** A node's effective settings: all that the kubelet policies read. */
-import { isAtLeast, type Version } from '../../kube/version.js';
+import { isAtLeast, isBefore, type Version } from '../../kube/version.js';
 import type { Path, Source } from '../../text/source.js';
+import { UNKNOWN } from '../../text/unknown.js';
 import type { Unchecked } from './embedded.js';
-import type { NodeVersions } from './node-facts.js';
-import { merge, type Effective, type Setting } from './layer.js';
+import { versionsOf, type NodeFacts, type NodeVersions } from './node-facts.js';
+import { evictionDefaults, merge, type Layer, type Effective, type Setting } from './layer.js';
 import type { Origin } from './origin.js';
-import { KUBELET_DRIVER, type DeclaredVersion, type NodeDescription } from './node-description.js';
+import { KUBELET_DRIVER, knownVersion, type DeclaredVersion, type NodeDescription } from './node-description.js';
 import {
   configOf,
   onlyRuntime,
@@ -18,6 +19,8 @@ import {
 /** A kubelet release and a runtime with which these settings may be run. */
 export interface Kubelet {
   readonly version?: Version;
+  /** The carrier declares a version, and a placeholder hides it. */
+  readonly isVersionHidden?: boolean;
   /** As written, or by default. Undefined if an unseen file decides. */
   readonly driver?: Setting;
   /** The default holds only from some release, and the version is not known. */
@@ -34,6 +37,8 @@ export interface NodeSettings extends Effective {
   readonly scope: string;
   /** An unseen file might supply what is absent here. */
   readonly fragment: boolean;
+  /** A script, a template or a placeholder has the last word on these settings, so no finding about them denies. */
+  readonly isTentative: boolean;
   /** Only some of the Nodes get these settings, so one that would fail may not be among them. */
   readonly isPool: boolean;
   readonly environment: ReadonlyMap<string, Setting>;
@@ -47,26 +52,45 @@ export interface NodeSettings extends Effective {
   readonly hasRuntimeConfig: boolean;
   /** At least one; more if the Nodes differ in what the carrier leaves open. This may walk every Node. */
   readonly kubelets: () => readonly Kubelet[];
+  /** The known Nodes that may get these settings. */
+  readonly nodes: () => Iterable<NodeFacts>;
+  /** The cgroups that anything in the set creates, as written. Undefined unless the kubelet's own unit is seen. */
+  readonly createdCgroups?: readonly string[];
 }
 
 export interface Surroundings {
   readonly runtimes: RuntimeConfigs;
-  readonly versions: (runsOn: NodeDescription['runsOn']) => readonly NodeVersions[];
+  readonly nodes: (runsOn: NodeDescription['runsOn']) => Iterable<NodeFacts>;
+  readonly createdCgroups: readonly string[];
+}
+
+function layersOf({ layers, earlier, runsOn }: NodeDescription, surroundings: Surroundings): readonly Layer[] {
+  if (!earlier) return layers;
+  const versions = versionsOf(surroundings.nodes(runsOn));
+  const isEarlier =
+    versions.length > 0 && versions.every(({ version }) => version && isBefore(version, earlier.before));
+  return isEarlier ? earlier.layers : layers;
 }
 
 export function settingsOf(description: NodeDescription, surroundings: Surroundings): NodeSettings {
-  const effective = merge(description.layers);
+  const layers = layersOf(description, surroundings);
+  const effective = merge([evictionDefaults(layers, description.origin), ...layers]);
+  const { unitCgroups, isGenerated = false } = description;
+  const isOverridden = effective.hiddenOverride !== undefined;
   let kubelets: readonly Kubelet[] | undefined;
   return {
     ...effective,
     source: description.origin.source,
     scope: description.scope ?? '',
-    fragment: description.fragment ?? false,
+    fragment: isOverridden || (description.fragment ?? false),
+    isTentative: isOverridden || isGenerated,
     isPool: description.isPool ?? false,
     environment: new Map(Object.entries(description.environment ?? {})),
-    version: description.version,
+    version: knownVersion(description.version),
     hasRuntimeConfig: description.runtimeFiles ? description.runtimeFiles.length > 0 : !surroundings.runtimes.isEmpty,
     kubelets: () => (kubelets ??= kubeletsOf(description, effective, surroundings)),
+    nodes: () => surroundings.nodes(description.runsOn),
+    createdCgroups: unitCgroups && [...unitCgroups, ...surroundings.createdCgroups],
   };
 }
 
@@ -75,27 +99,28 @@ function chosenRuntime({ containerRuntime, containerRuntimeEndpoint }: Effective
   if (containerRuntime?.text === 'docker') return 'Docker';
   const { text } = containerRuntimeEndpoint ?? {};
   if (containerRuntimeEndpoint && text !== '') return runtimeNamed(text ?? '') ?? 'other';
-  return runtimeNamed(containerRuntime?.text ?? '');
+  return containerRuntime && containerRuntime.text === undefined ? 'other' : runtimeNamed(containerRuntime?.text ?? '');
 }
 
 function kubeletsOf(description: NodeDescription, effective: Effective, surroundings: Surroundings): Kubelet[] {
   const configs = description.runtimeFiles ? runtimeConfigs(description.runtimeFiles) : surroundings.runtimes;
   const file = description.runtimeFiles ? '' : (description.origin.source.file ?? '');
   const chosen = chosenRuntime(effective);
-  const all = surroundings.versions(description.runsOn);
+  const all = versionsOf(surroundings.nodes(description.runsOn));
   const alike = all.filter(({ runtime }) => runtime === chosen);
   const versions: readonly NodeVersions[] = chosen && alike.length > 0 ? alike : all.length > 0 ? all : [{}];
   return versions.map((running) => {
-    const version = description.version?.version ?? running.version;
+    const isVersionHidden = description.version === UNKNOWN;
+    const version = isVersionHidden ? undefined : (knownVersion(description.version)?.version ?? running.version);
     const name = chosen ?? running.runtime ?? onlyRuntime(file, configs);
-    const runtime = name && name !== 'other' ? configOf(name, file, configs) : undefined;
     const reported = running.runtime === name ? running.runtimeVersion : undefined;
+    const runtime = name && name !== 'other' ? configOf(name, file, configs, reported) : undefined;
     // A config that only later releases can read says more than Nodes that have yet to be upgraded.
     const runtimeVersion = runtime?.since ?? reported;
     const written = effective.cgroupDriver?.text === '' ? undefined : effective.cgroupDriver;
     const driver = written ?? defaultDriver(description, version, name === 'Docker');
     const isDriverAssumed = !written && !version && description.defaultDriver?.since !== undefined;
-    return { version, driver, isDriverAssumed, runtime, runtimeVersion };
+    return { version, isVersionHidden, driver, isDriverAssumed, runtime, runtimeVersion };
   });
 }
 

@@ -5,11 +5,11 @@ import type { Embedded } from './embedded.js';
 import { configLayer, isKubeletConfiguration, jsonPatchLayer } from './formats/config.js';
 import type { ConfigFile, NodeFile } from './node-file.js';
 import type { Cursor, Text } from './origin.js';
-import { readDocker, readToml } from './runtimes.js';
+import { readDocker, readToml } from './formats/runtime-configs.js';
 import { readServiceFile } from './service.js';
 
 const CARRIER_FILE =
-  /\.(?:service|conf|toml|env)$|(?:^|\/)(?:kubelet|kubelet[-_.]config)$|(?:^|\/)(?:group|host)_vars\/(?:[^/]+\/)?[^/.]+$/i;
+  /\.(?:service|conf|toml|env)$|(?:^|\/)crio\.conf\.d\/[^/]+$|(?:^|\/)(?:kubelet|kubelet[-_.]config)$|(?:^|\/)(?:group|host)_vars\/(?:[^/]+\/)?[^/.]+$/i;
 
 /** Whether a file that is not named as YAML or JSON is worth reading. */
 export function isCarrierFileName(path: string): boolean {
@@ -20,9 +20,13 @@ function isPatchName(file: string): boolean {
   return /(?:^|\/)kubeletconfiguration[^/]*$/.test(file);
 }
 
-function configRole(file: string): ConfigFile['role'] {
-  if (isPatchName(file)) return 'patch';
+function configRole(file: string, hasKind: boolean): ConfigFile['role'] {
   const folder = posix.dirname(file);
+  if (isPatchName(file)) {
+    // kubeadm knows only these two extensions (cmd/kubeadm/app/util/patches/patches.go).
+    if (/\.(?:json|yaml)$/.test(file)) return 'patch';
+    if (!hasKind || /patch|\+/i.test(posix.basename(folder) + posix.basename(file))) return 'ignored';
+  }
   if (!/\.conf$/i.test(file)) return folder.endsWith('.conf.d') ? 'ignored' : 'config';
   // OpenShift's main config is kubelet.conf.
   return folder.endsWith('.d') || !/^(?:kubelet|config)/i.test(posix.basename(file)) ? 'drop-in' : 'config';
@@ -34,7 +38,7 @@ export function readConfigFile(file: string, document: Cursor): ConfigFile[] {
   const isUntyped = Array.isArray(value) || (isFields(value) && value.kind === undefined);
   if (!hasKind && !(isUntyped && isPatchName(file))) return [];
   const layer = Array.isArray(value) ? jsonPatchLayer(document) : configLayer(document);
-  return [{ role: configRole(file), file, origin: document.origin, layer }];
+  return [{ role: configRole(file, hasKind), file, origin: document.origin, layer }];
 }
 
 export function readDocumentFile(file: string, document: Cursor): NodeFile[] {
@@ -47,7 +51,11 @@ export function readDocumentFile(file: string, document: Cursor): NodeFile[] {
 }
 
 export function readTextFile(file: string, text: Text, embedded: Embedded): NodeFile[] {
-  if (/KubeletConfiguration|"exec-opts"/.test(text.content) || isPatchName(file) || file.endsWith('/daemon.json')) {
+  if (
+    /KubeletConfiguration|kubelet\.config\.k8s\.io|"exec-opts"/.test(text.content) ||
+    isPatchName(file) ||
+    file.endsWith('/daemon.json')
+  ) {
     const nodeFiles = embedded.documents(text).flatMap((document) => readDocumentFile(file, document));
     if (nodeFiles.length > 0) return nodeFiles;
   }

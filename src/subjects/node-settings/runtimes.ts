@@ -1,11 +1,8 @@
-/** The cgroup driver in the config files of Docker, containerd and CRI-O. */
+/** Which cgroup driver a runtime ends up with, given the config files that are seen. */
 import { posix } from 'node:path';
-import { parse } from 'smol-toml';
-import type { Version } from '../../kube/version.js';
-import { asFields, asInteger, asList, asString, asStrings, at } from '../../text/value.js';
-import type { Embedded } from './embedded.js';
+import { isAtLeast, type Version } from '../../kube/version.js';
 import { written, type Setting } from './layer.js';
-import type { Cursor, Origin, Text } from './origin.js';
+import type { Origin } from './origin.js';
 import { FolderIndex } from '../../text/folder-index.js';
 import { byName, groupBy } from './pairing.js';
 
@@ -21,8 +18,14 @@ export interface RuntimeFile {
   readonly dropIn?: boolean;
   /** As written here, or the runtime's default. */
   readonly driver?: Setting;
+  /** Set when containerd 2 finds another driver in this file than containerd 1, which gets `driver`. */
+  readonly driverFrom2?: Setting;
+  /** Nobody wrote it: the platform installs and configures the runtime. */
+  readonly isStock?: boolean;
   /** Other files may override this one. */
   readonly imports?: boolean;
+  /** It does not parse, and is no template. */
+  readonly syntaxError?: { readonly line: number; readonly message: string };
   /** The first release that reads this file. */
   readonly since?: Version;
 }
@@ -34,98 +37,14 @@ export function runtimeNamed(text: string): RuntimeName | undefined {
   return text.includes('docker') ? 'Docker' : undefined;
 }
 
-export function readDocker(file: string, options: Cursor): RuntimeFile {
-  const driverOf = ({ string }: Cursor): string | undefined =>
-    /^\s*native\.cgroupdriver\s*=(.*)/i.exec(string ?? '')?.[1];
-  const option = options.items().findLast((each) => driverOf(each) !== undefined);
-  return {
-    role: 'runtime',
-    runtime: 'Docker',
-    file,
-    origin: options.origin,
-    driver: option && written(driverOf(option)?.trim() ?? '', option.origin),
-  };
-}
-
-/** `overlay` says that the platform lays the text over a config of its own. */
-export function readToml(file: string, text: Text, embedded: Embedded, overlay = false): RuntimeFile[] {
-  const isCrio = /^[ \t]*\[?crio[.\]]/m.test(text.content);
-  const isContainerd =
-    overlay ||
-    /plugins\.["']io\.containerd\./.test(text.content) ||
-    /containerd[^/]{0,50}(?:\/config)?\.toml$/i.test(file);
-  if (!(isCrio || isContainerd) || !embedded.admits(text)) return [];
-  const origin = text.originAt(() => 1);
-  const base = { role: 'runtime', file, origin, dropIn: overlay || posix.dirname(file).endsWith('.d') } as const;
-  const runtime = isCrio ? 'CRI-O' : 'containerd';
-  let config: unknown;
-  try {
-    config = parse(text.content);
-  } catch {
-    // Most likely a template. The runtime is there, with a driver that is not known.
-    return [{ ...base, runtime, driver: { text: undefined, origin } }];
-  }
-  const read = isCrio ? readCrio(config, text) : readContainerd(config, text, base.dropIn);
-  return read ? [{ ...base, runtime, ...read }] : [];
-}
-
-type DriverFacts = Pick<RuntimeFile, 'driver' | 'imports' | 'since'>;
-
-/** The TOML parser keeps no positions. Prefers the key's first line after a mention of its table. */
-function originOf(text: Text, table: string, key: string): Origin {
-  return text.originAt(() => {
-    const lines = text.content.split('\n').map((line) => line.split('#', 1).join(''));
-    const from = lines.findIndex((line) => line.includes(table));
-    return lines.findIndex((line, index) => index >= from && line.includes(key)) + 1 || 1;
-  });
-}
-
-function readCrio(config: unknown, text: Text): DriverFacts {
-  const manager = asString(at(config, ['crio', 'runtime', 'cgroup_manager']));
-  const origin = originOf(text, 'crio.runtime', 'cgroup_manager');
-  return {
-    driver: manager === undefined ? { text: 'systemd', origin, suppliedBy: 'CRI-O' } : written(manager, origin),
-  };
-}
-
-const CRI_PLUGIN = 'io.containerd.grpc.v1.cri';
-const RUNTIME_PLUGIN = 'io.containerd.cri.v1.runtime';
-
-function readContainerd(config: unknown, text: Text, dropIn: boolean): DriverFacts | undefined {
-  // The config that Docker's packages ship: this containerd serves no kubelet.
-  if (asStrings(at(config, ['disabled_plugins'])).some((name) => name === 'cri' || name === CRI_PLUGIN)) return;
-  const plugins = asFields(at(config, ['plugins']));
-  // A main file without a version is in the version 1 format, where neither plugin name counts.
-  const implied = Object.hasOwn(plugins, RUNTIME_PLUGIN) ? 3 : 2;
-  const version = asInteger(at(config, ['version'])) ?? (dropIn ? implied : 1);
-  const table = ['plugins', version >= 3 ? RUNTIME_PLUGIN : CRI_PLUGIN, 'containerd'];
-  const handler = asString(at(config, [...table, 'default_runtime_name'])) ?? 'runc';
-  const path = [...table, 'runtimes', handler, 'options', 'SystemdCgroup'];
-  const value = at(config, path);
-  const origin = originOf(text, `${handler}.options`, 'SystemdCgroup');
-  const imports = asList(at(config, ['imports'])).length > 0;
-
-  let driver: Setting | undefined;
-  if (version >= 2 && typeof value === 'boolean') driver = { text: value ? 'systemd' : 'cgroupfs', origin };
-  else if (version < 2 || value !== undefined || handler !== 'runc' || usesLegacySwitch(plugins)) {
-    driver = { text: undefined, origin };
-  } else if (!dropIn) driver = { text: 'cgroupfs', origin, suppliedBy: 'containerd' };
-
-  return { driver, imports, since: version >= 3 ? [2, 0] : undefined };
-}
-
-/** `systemd_cgroup` works only with the runtime v1 shim of old releases. */
-function usesLegacySwitch(plugins: unknown): boolean {
-  return at(plugins, [CRI_PLUGIN, 'systemd_cgroup']) === true;
+/** The containerd of a platform that writes its config itself. */
+export function stockContainerd(suppliedBy: string, origin: Origin, text = 'systemd'): RuntimeFile {
+  const driver = { ...written(text, origin), suppliedBy };
+  return { role: 'runtime', runtime: 'containerd', file: '', origin, driver, isStock: true };
 }
 
 /** A runtime's driver after its drop-ins. */
-export interface RuntimeConfig {
-  readonly runtime: RuntimeName;
-  readonly file: string;
-  readonly driver?: Setting;
-  readonly since?: Version;
-}
+export type RuntimeConfig = Pick<RuntimeFile, 'runtime' | 'file' | 'driver' | 'driverFrom2' | 'isStock' | 'since'>;
 
 export type RuntimeConfigs = FolderIndex<RuntimeConfig>;
 
@@ -154,8 +73,20 @@ export function onlyRuntime(file: string, configs: RuntimeConfigs): RuntimeName 
   return names.size === 1 ? [...names][0] : undefined;
 }
 
-/** The nearest config of a runtime. Undefined if equally near ones disagree. */
-export function configOf(name: RuntimeName, file: string, configs: RuntimeConfigs): RuntimeConfig | undefined {
-  const [first, ...others] = configs.nearest(file, ({ runtime }) => runtime === name);
+function asReadBy(config: RuntimeConfig, version: Version | undefined): RuntimeConfig {
+  if (!config.driverFrom2) return config;
+  return { ...config, driver: version && (isAtLeast(version, [2, 0]) ? config.driverFrom2 : config.driver) };
+}
+
+/** The nearest config of a runtime, as that release of it reads it. Undefined if equally near ones disagree. */
+export function configOf(
+  name: RuntimeName,
+  file: string,
+  configs: RuntimeConfigs,
+  version: Version | undefined,
+): RuntimeConfig | undefined {
+  const [first, ...others] = configs
+    .nearest(file, ({ runtime }) => runtime === name)
+    .map((each) => asReadBy(each, version));
   return others.every(({ driver }) => driver?.text === first?.driver?.text) ? first : undefined;
 }

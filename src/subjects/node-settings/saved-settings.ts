@@ -4,8 +4,9 @@
  */
 import type { KubeObject } from '../../kube/object.js';
 import { formatPath, type Path, type Source } from '../../text/source.js';
+import { UNKNOWN } from '../../text/unknown.js';
 import { asFields, at, isFields, type Fields } from '../../text/value.js';
-import { COLLECTIONS, SCALARS } from './layer.js';
+import { COLLECTIONS, OTHER_SCALARS, SCALARS } from './layer.js';
 import { KEPT_VARIABLES } from './node-description.js';
 import type { Origin } from './origin.js';
 import { readSource } from './read-source.js';
@@ -65,8 +66,15 @@ function located(fields: Readonly<Record<string, Copy>>): Copy {
   return mapping({ ...fields, origin: (_value, _path, origin) => origin });
 }
 
-const setting = optional(located({ text: optional(text), suppliedBy: optional(text), unquoted: optional(boolean) }));
-const SET = mapping({ set: oneOf(...SCALARS, 'containerRuntime'), setting });
+const setting = optional(
+  located({
+    text: optional(text),
+    suppliedBy: optional(text),
+    unquoted: optional(boolean),
+    isComputed: optional(boolean),
+  }),
+);
+const SET = mapping({ set: oneOf(...SCALARS, ...OTHER_SCALARS), setting });
 const EMPTY = located({ empty: oneOf(...COLLECTIONS) });
 const PUT = mapping({ put: oneOf(...COLLECTIONS), key: text, setting });
 
@@ -81,6 +89,8 @@ const runtimeFile = located({
   file: text,
   dropIn: optional(boolean),
   driver: setting,
+  driverFrom2: setting,
+  isStock: optional(boolean),
   imports: optional(boolean),
   since: optional(version),
 });
@@ -88,9 +98,12 @@ const runtimeFile = located({
 const description = located({
   scope: optional(text),
   layers: listOf(layer),
+  earlier: optional(mapping({ before: version, layers: listOf(layer) })),
+  isGenerated: optional(boolean),
+  unitCgroups: optional(listOf(text)),
   fragment: optional(boolean),
   defaultDriver: optional(mapping({ by: text, driver: text, since: optional(version) })),
-  version: optional(located({ version, text })),
+  version: optional((value, ...rest) => (value === UNKNOWN ? value : located({ version, text })(value, ...rest))),
   environment: optional(mapping(Object.fromEntries(KEPT_VARIABLES.map((name) => [name, setting])))),
   runtimeFiles: optional(listOf(runtimeFile)),
   runsOn: optional(oneOf('kubeedge', 'other-cluster')),

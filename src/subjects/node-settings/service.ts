@@ -1,5 +1,6 @@
 /** The kubelet's systemd service: its unit, drop-ins and environment files, resolved to flags and variables. */
 import { posix } from 'node:path';
+import { cgroupsCreatedBy } from './cgroups.js';
 import type { Embedded } from './embedded.js';
 import { parseFlags, type Argument } from './formats/flags.js';
 import { parseEnvironmentFile, parseUnit } from './formats/systemd.js';
@@ -90,11 +91,16 @@ export function commandOf(files: Group<ServiceFile>): KubeletCommand[] {
   const args =
     started.length > 0
       ? expand(started, variables)
-      : [...variables].sort(([a], [b]) => rank(a) - rank(b)).flatMap(([, value]) => argumentsOf(value));
+      : [...variables]
+          .sort(([a], [b]) => rank(a) - rank(b))
+          .filter(([name, { text }]) => FLAGS_VARIABLE.test(name) || text.includes('--'))
+          .flatMap(([, value]) => argumentsOf(value));
   const isWhole = started.length > 0 && args.every(({ text }) => text.startsWith('--') || !isUnknown(text));
   const origin = first.text.originAt(() => 1);
   const extent = isWhole ? 'whole' : 'partial';
-  return [{ role: 'command', file: first.file, origin, flags: parseFlags(args), environment, extent }];
+  const hasUnit = files.some(({ role }) => role === 'unit');
+  const unitCgroups = hasUnit ? files.flatMap(({ text }) => cgroupsCreatedBy(text.content)) : undefined;
+  return [{ role: 'command', file: first.file, origin, flags: parseFlags(args), environment, extent, unitCgroups }];
 }
 
 /** Longer than any size or cgroup name. With each variable split only once, this keeps expansion linear. */

@@ -17,5 +17,7 @@ export interface SourceContents {
   /** Files that have yet to be paired with the other files of their node. */
   readonly nodeFiles: readonly NodeFile[];
   readonly jointDocuments: readonly JointDocument[];
+  /** The cgroups that it creates, if it is a script or a unit of any service. */
+  readonly createdCgroups?: readonly string[];
   readonly unchecked?: Unchecked;
 }

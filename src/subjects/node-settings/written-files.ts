@@ -1,5 +1,7 @@
 /** The files that one API object writes onto a node. They all belong together, so nothing needs pairing. */
 import { posix } from 'node:path';
+import { hasPlaceholder } from '../../text/unknown.js';
+import { hiddenOverride, isPlaceholderAlone } from './layer.js';
 import type { Embedded } from './embedded.js';
 import { configName, describeNode } from './assemble.js';
 import type { Origin, Text } from './origin.js';
@@ -18,28 +20,45 @@ export interface WrittenFiles {
   readonly nodeFiles: readonly NodeFile[];
   /** The paths of files that look like the kubelet's or a runtime's, and whose content is not seen. */
   readonly unseen: readonly string[];
+  /** A placeholder hides the name or the content of a file that may override the others. */
+  readonly hasHiddenFile: boolean;
 }
 
 const KUBELET_PATH = /kubelet|kubeadm-flags/i;
 const RUNTIME_PATH = /containerd\/.{0,200}\.toml$|crio\.conf|daemon\.json$/;
 
+function mayConfigureNode(path: string): boolean {
+  return (
+    isCarrierFileName(path) ||
+    /\.(?:ya?ml|json)$/i.test(path) ||
+    (KUBELET_PATH.test(path) && posix.extname(path) === '')
+  );
+}
+
 export function readWrittenFiles(files: readonly FileToWrite[], embedded: Embedded): WrittenFiles {
   const unseen: string[] = [];
+  let hasHiddenFile = false;
   const nodeFiles = files.flatMap(({ path, open }) => {
-    const isConfig = isCarrierFileName(path) || /\.(?:ya?ml|json)$/i.test(path);
-    if (!isConfig && !(KUBELET_PATH.test(path) && posix.extname(path) === '')) return [];
+    if (hasPlaceholder(posix.basename(path))) hasHiddenFile ||= /kubelet|reserved|cgroup/i.test(open()?.content ?? '');
+    if (!mayConfigureNode(path)) return [];
     const text = open();
-    if (text) return readTextFile(path, text, embedded);
+    const isHidden = text !== undefined && isPlaceholderAlone(text.content);
+    if (text && !isHidden) return readTextFile(path, text, embedded);
     if (KUBELET_PATH.test(path) || RUNTIME_PATH.test(path)) unseen.push(path);
+    hasHiddenFile ||= isHidden && KUBELET_PATH.test(path);
     return [];
   });
   const service = commandOf(withRole(nodeFiles, 'unit', 'unit-drop-in', 'environment'));
-  return { nodeFiles: [...withRole(nodeFiles, 'config', 'drop-in', 'patch', 'runtime'), ...service], unseen };
+  return {
+    nodeFiles: [...withRole(nodeFiles, 'config', 'drop-in', 'patch', 'runtime'), ...service],
+    unseen,
+    hasHiddenFile,
+  };
 }
 
 /** One description for each config file that the kubelet may be started with. */
 export function describeWrittenNodes(
-  { nodeFiles, unseen }: WrittenFiles,
+  { nodeFiles, unseen, hasHiddenFile }: WrittenFiles,
   origin: Origin,
   embedded: Embedded,
 ): NodeDescription[] {
@@ -54,6 +73,7 @@ export function describeWrittenNodes(
     const description = describeNode(group, origin);
     return {
       ...description,
+      ...(hasHiddenFile && { layers: [...description.layers, [hiddenOverride(origin)]] }),
       ...(hidesSettings && { fragment: true, defaultDriver: undefined }),
       ...(runtimeFiles.length > 0 && { runtimeFiles }),
       ...(unseen.some((path) => RUNTIME_PATH.test(path)) && { runtimeFiles: [] }),

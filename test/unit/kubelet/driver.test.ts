@@ -31,11 +31,17 @@ const files = [{ path: `/${CONTAINERD}`, content: containerd(false) }];
 const on = (kubelet: string, runtime: string) => ({ nodes: [node(kubelet, runtime)] });
 const mixed = { nodes: [node('v1.32.0', 'containerd://2.0.0'), node('v1.32.0', 'containerd://1.7.0')] };
 const onCgroupfs = { [CONTAINERD]: containerd(false) };
-const kops = {
-  'a.yaml': object('kops.k8s.io/v1alpha2', 'Cluster', { spec: { kubernetesVersion: '1.32.0' } }),
+const kopsOn = (kubernetesVersion: string, spec: object) => ({
+  'a.yaml': object('kops.k8s.io/v1alpha2', 'Cluster', { spec: { kubernetesVersion, ...spec } }),
+});
+const kops = kopsOn('1.32.0', { containerd: { configOverride: containerd(false) } });
+const spray = { 'group_vars/k8s_cluster.yml': { kube_version: 'v1.30.4', kubelet_cgroup_driver: 'cgroupfs' } };
+const nodeadmOnCgroupfs = { 'a.yaml': nodeConfig({ config: { cgroupDriver: 'cgroupfs' } }) };
+const gate = (KubeletCgroupDriverFromCRI: unknown) => ({
+  'kubelet.yaml': config({ cgroupDriver: 'systemd', featureGates: { KubeletCgroupDriverFromCRI } }),
   ...onCgroupfs,
-};
-const spray = { 'group_vars/k8s_cluster.yml': { container_manager: 'containerd' }, ...onCgroupfs };
+});
+const renamedInVersion2 = { ...systemd, [CONTAINERD]: containerd(true).replace('grpc.v1.cri', 'cri.v1.runtime') };
 const stored = (name: string) => ({
   'a.yaml': { ...configMap({ kubelet: textOf(config({})) }), metadata: { name } },
   ...onCgroupfs,
@@ -79,7 +85,35 @@ const TABLE: Record<string, [Files, string[], Options?]> = {
   ],
   'containerd 2 and a kubelet of unknown version': [{ ...systemd, [CONTAINERD]: version3 }, WARN],
   'only some Nodes fail': [mismatch, DENY, mixed],
-  'a pool may leave out the Nodes that fail': [{ 'a.yaml': nodeConfig({}), ...onCgroupfs }, WARN, mixed],
+  'a pool may leave out the Nodes that fail': [nodeadmOnCgroupfs, WARN, mixed],
+  "a platform's own containerd may be recent": [nodeadmOnCgroupfs, WARN],
+  "nodeadm's containerd is not the one nearby": [{ 'a.yaml': nodeConfig({}), ...onCgroupfs }, []],
+  "kOps's containerd is not the one nearby": [{ ...kopsOn('1.30.0', {}), ...onCgroupfs }, []],
+  "k3s's containerd is not the one nearby": [
+    { 'a.yaml': { 'kubelet-arg': 'cgroup-driver=systemd' }, ...onCgroupfs },
+    [],
+  ],
+  'k3s with a containerd from outside': [
+    {
+      'a.yaml': { 'kubelet-arg': 'cgroup-driver=systemd', 'container-runtime-endpoint': '/run/containerd.sock' },
+      ...onCgroupfs,
+    },
+    DENY,
+  ],
+  'kOps overwrites the driver from 1.34': [
+    kopsOn('1.34.0', { kubelet: { cgroupDriver: 'cgroupfs' }, containerd: { configOverride: containerd(false) } }),
+    DENY,
+    on('v1.34.0', 'containerd://1.7.0'),
+  ],
+  'the gate is off in 1.32': [gate(false), DENY, on('v1.32.0', 'containerd://2.0.0')],
+  'the gate is locked on in 1.34': [gate(false), [], on('v1.34.0', 'containerd://2.0.0')],
+  'the gate is not known': [gate('${GATE}'), WARN, on('v1.30.0', 'containerd://2.0.0')],
+  'containerd 1.7 ignores the new plugin name': [renamedInVersion2, DENY, on('v1.30.0', 'containerd://1.7.0')],
+  'which containerd reads the new plugin name is not known': [renamedInVersion2, []],
+  'Docker takes the first option': [
+    { ...systemd, [DOCKER]: { 'exec-opts': ['Native.CgroupDriver=systemd', 'native.cgroupdriver=cgroupfs'] } },
+    [],
+  ],
   'kOps learns from Nodes on containerd 1.7': [kops, DENY, on('v1.32.0', 'containerd://1.7.0')],
   'kOps learns from Nodes on containerd 2': [kops, [], on('v1.32.0', 'containerd://2.0.0')],
   "the name of kubeadm's ConfigMap dates it": [stored('kubelet-config'), ['deny kubelet/mismatch/containerd']],
@@ -92,7 +126,7 @@ const TABLE: Record<string, [Files, string[], Options?]> = {
     { 'group_vars/all.yml': { container_manager: 'docker' }, [DOCKER]: docker('cgroupfs') },
     [],
   ],
-  "Kubespray's default with containerd": [spray, DENY],
+  "Kubespray's containerd is on systemd": [spray, DENY],
   'Kubespray follows its containerd variable': [
     { ...spray, 'group_vars/all/containerd.yml': { containerd_use_systemd_cgroup: false } },
     [],

@@ -8,32 +8,32 @@ const MESSAGES: [object, string, string][] = [
   [
     enforced('512Mi'),
     'deny: enforcing system-reserved caps all of /system.slice at 512Mi, under the 1G floor; the kernel kills daemons at the cap',
-    'remove system-reserved from enforceNodeAllocatable or use system-reserved-compressible (1.32+); else reserve at least 1G',
+    'remove system-reserved from enforceNodeAllocatable or use system-reserved-compressible (1.32+); else reserve at least 1G; the cgroup must exist before the kubelet starts',
   ],
   [
     enforced('512m'),
     'deny: enforcing system-reserved caps all of /system.slice at 512m (1 byte: m means thousandths), under the 1G floor; the kernel kills daemons at the cap',
-    'remove system-reserved from enforceNodeAllocatable or use system-reserved-compressible (1.32+); else reserve at least 1G',
+    'remove system-reserved from enforceNodeAllocatable or use system-reserved-compressible (1.32+); else reserve at least 1G; the cgroup must exist before the kubelet starts',
   ],
   [
     enforced(),
     'deny: system-reserved is enforced but systemReserved reserves nothing, so the kubelet exits',
-    'remove system-reserved from enforceNodeAllocatable, or set systemReserved.memory to at least 1G',
+    'remove system-reserved from enforceNodeAllocatable, or set systemReserved.memory to at least 1G; the cgroup must exist before the kubelet starts',
   ],
   [
     enforced('0'),
     'warn: system-reserved is enforced with a memory of 0, so none is reserved',
-    'remove system-reserved from enforceNodeAllocatable, or set systemReserved.memory to at least 1G',
+    'remove system-reserved from enforceNodeAllocatable, or set systemReserved.memory to at least 1G; the cgroup must exist before the kubelet starts',
   ],
   [
     { ...enforced(), systemReserved: { cpu: '1' } },
     'warn: system-reserved is enforced with no memory, so none is reserved',
-    'remove system-reserved from enforceNodeAllocatable, or set systemReserved.memory to at least 1G',
+    'remove system-reserved from enforceNodeAllocatable, or set systemReserved.memory to at least 1G; the cgroup must exist before the kubelet starts',
   ],
   [
     { enforceNodeAllocatable: ['kube-reserved-compressible'], kubeReserved: { cpu: '1' } },
     'deny: kube-reserved-compressible is enforced but kubeReservedCgroup names no cgroup, so the kubelet exits',
-    'remove kube-reserved-compressible from enforceNodeAllocatable, or set kubeReservedCgroup, such as /kube.slice',
+    'remove kube-reserved-compressible from enforceNodeAllocatable, or set kubeReservedCgroup, such as /kube.slice; the cgroup must exist before the kubelet starts',
   ],
   [
     list('none', 'pods'),
@@ -48,7 +48,7 @@ const MESSAGES: [object, string, string][] = [
   [
     list('system-reserved', 'system-reserved-compressible'),
     'deny: enforceNodeAllocatable has both system-reserved and system-reserved-compressible, so the kubelet exits',
-    'remove system-reserved, and keep system-reserved-compressible',
+    'remove system-reserved, and keep system-reserved-compressible; the cgroup must exist before the kubelet starts',
   ],
   [
     { ...SYSTEM, reservedSystemCPUs: '0-1' },
@@ -79,7 +79,7 @@ const MESSAGES: [object, string, string][] = [
   [
     { ...enforced('2Gi'), cgroupDriver: 'systemd', systemReservedCgroup: '/sshd.service' },
     'deny: the systemd driver reads systemReservedCgroup as /sshd.service.slice, which does not exist, so the kubelet exits',
-    'name a slice, such as /system.slice, and run the daemons in it',
+    'name a slice, such as /system.slice, and run the daemons in it; the cgroup must exist before the kubelet starts',
   ],
 ];
 

@@ -1,20 +1,32 @@
 /** nodeadm's NodeConfig, and the two carriers that hand their settings to it: Karpenter and eksctl. */
+import { parseQuantity } from '../../../kube/quantity.js';
+import { hasPlaceholder } from '../../../text/unknown.js';
 import { at } from '../../../text/value.js';
 import { Embedded } from '../embedded.js';
 import { configLayer } from '../formats/config.js';
 import { commandLineFlags, flagsLayer } from '../formats/flags.js';
 import { isMime, mimeParts } from '../formats/mime.js';
-import { defaultsLayer, type Defaults, type Layer } from '../layer.js';
+import {
+  DEFAULT_EVICTION,
+  defaultsLayer,
+  hiddenOverride,
+  isPlaceholderAlone,
+  type Change,
+  type Defaults,
+  type Layer,
+} from '../layer.js';
 import { textAt, type Cursor, type Origin } from '../origin.js';
 import { groupBy } from '../pairing.js';
 import { declaredVersion, type NodeDescription } from '../node-description.js';
-import { readToml, type RuntimeFile } from '../runtimes.js';
+import { readToml } from '../formats/runtime-configs.js';
+import { stockContainerd, type RuntimeFile } from '../runtimes.js';
 import type { Carrier } from './carrier.js';
 
 /** Its size depends on the instance type. */
-const KUBE_RESERVED: Defaults = { 'kubeReserved.memory': undefined };
+export const KUBE_RESERVED: Defaults = { 'kubeReserved.memory': undefined, 'kubeReserved.cpu': undefined };
 const NODEADM: Defaults = {
   ...KUBE_RESERVED,
+  ...DEFAULT_EVICTION,
   systemReservedCgroup: '/system',
   kubeReservedCgroup: '/runtime',
   containerRuntime: 'containerd',
@@ -26,27 +38,34 @@ function containerdOf(nodeConfig: Cursor, embedded: Embedded): RuntimeFile[] {
   return content === undefined ? [] : readToml('', textAt(origin, content), embedded, true);
 }
 
-/** nodeadm merges NodeConfigs in order. `last` is laid over their configs, and under their flags. */
+/** Settings that Karpenter or eksctl hands to nodeadm in a NodeConfig of its own, before or after the user's. */
+interface Added {
+  readonly before?: Layer;
+  readonly after?: Layer;
+}
+
+/** nodeadm merges NodeConfigs in order, and lays their containerd settings over a config with SystemdCgroup = true. */
 function describeNodeadm(
   origin: Origin,
   nodeConfigs: readonly Cursor[],
   embedded: Embedded,
-  last: Layer = [],
+  { before = [], after = [] }: Added = {},
 ): NodeDescription {
   const kubelets = nodeConfigs.map((each) => each.at('spec', 'kubelet'));
-  const runtimeFiles = nodeConfigs.flatMap((each) => containerdOf(each, embedded));
+  const overlay = nodeConfigs.flatMap((each) => containerdOf(each, embedded)).findLast(({ driver }) => driver);
   return {
     origin,
     layers: [
       defaultsLayer('nodeadm', origin, NODEADM),
+      before,
       ...kubelets.map((kubelet) => configLayer(kubelet.at('config'))),
-      last,
+      after,
       flagsLayer(kubelets.flatMap((kubelet) => commandLineFlags(kubelet.at('flags')))),
     ],
     fragment: embedded.unchecked !== undefined,
     defaultDriver,
     isPool: true,
-    runtimeFiles: runtimeFiles.length > 0 ? runtimeFiles : undefined,
+    runtimeFiles: [overlay ?? stockContainerd('nodeadm', origin)],
   };
 }
 
@@ -72,37 +91,65 @@ function nodeConfigsIn({ string = '', origin }: Cursor, embedded: Embedded): Cur
   return texts.flatMap((text) => embedded.documents(text)).filter(({ value }) => at(value, ['kind']) === 'NodeConfig');
 }
 
+/**
+ * Karpenter takes a reservation that is no quantity for a CEL expression, which it works out for each instance type
+ * (pkg/apis/v1/kubeletconfiguration.go). A number with a wrong unit is no expression either, and is still judged.
+ */
+function withoutExpression(change: Change): Change {
+  if (!('put' in change) || !change.put.endsWith('Reserved') || !change.setting?.text) return change;
+  const { text, origin } = change.setting;
+  const isAmount = parseQuantity(text) !== undefined || /^[\d.]+ ?[a-z]*$/i.test(text);
+  return isAmount ? change : { ...change, setting: { text: undefined, origin } };
+}
+
+/** User data that is a placeholder may hold any NodeConfig. */
+function hiddenUserData({ string = '', origin }: Cursor): Layer {
+  return isPlaceholderAlone(string) ? [hiddenOverride(origin)] : [];
+}
+
 export const ec2NodeClass: Carrier = {
   descriptions(object, embedded) {
-    const nodeConfigs = nodeConfigsIn(object.at('spec', 'userData'), embedded);
-    const kubelet = configLayer(object.at('spec', 'kubelet'));
-    if (nodeConfigs.length === 0 && kubelet.length === 0) return [];
-    // Karpenter appends its own NodeConfig to the user's.
-    return [describeNodeadm(object.origin, nodeConfigs, embedded, kubelet)];
+    const userData = object.at('spec', 'userData');
+    const nodeConfigs = nodeConfigsIn(userData, embedded);
+    const after = configLayer(object.at('spec', 'kubelet')).map(withoutExpression);
+    if (nodeConfigs.length === 0 && after.length === 0) return [];
+    return [describeNodeadm(object.origin, nodeConfigs, embedded, { before: hiddenUserData(userData), after })];
   },
 };
 
+/** For a group that nodeadm is not known to set up. */
 function eksctlDefaults(amiFamily: string | undefined): Defaults {
-  if (amiFamily === 'AmazonLinux2023') return NODEADM;
-  if (amiFamily !== undefined && amiFamily !== 'AmazonLinux2') return KUBE_RESERVED;
+  if (amiFamily !== undefined && amiFamily !== 'AmazonLinux2' && !hasPlaceholder(amiFamily)) return KUBE_RESERVED;
   // Which family is the default, and so who names the cgroups, depends on the release of eksctl.
   return { ...KUBE_RESERVED, systemReservedCgroup: undefined, kubeReservedCgroup: undefined };
 }
 
+/** With Amazon Linux 2023, `overrideBootstrapCommand` is a NodeConfig (pkg/nodebootstrap/al2023.go). */
+function describeGroup(group: Cursor, embedded: Embedded): NodeDescription {
+  const { origin } = group;
+  const override = group.at('overrideBootstrapCommand');
+  const nodeConfigs = nodeConfigsIn(override, embedded);
+  const before = [...configLayer(group.at('kubeletExtraConfig')), ...hiddenUserData(override)];
+  const amiFamily = group.at('amiFamily').string;
+  if (amiFamily === 'AmazonLinux2023' || nodeConfigs.length > 0)
+    return describeNodeadm(origin, nodeConfigs, embedded, { before });
+  const defaults = eksctlDefaults(amiFamily);
+  return {
+    origin,
+    layers: [defaultsLayer('eksctl', origin, { ...defaults, ...DEFAULT_EVICTION }), before],
+    // A bootstrap script may pass flags that complete these settings.
+    fragment: override.string !== undefined,
+    defaultDriver: defaults === KUBE_RESERVED ? undefined : defaultDriver,
+    // The machine image brings its own runtime.
+    runtimeFiles: [],
+  };
+}
+
 export const eksctl: Carrier = {
-  descriptions(cluster) {
+  descriptions(cluster, embedded) {
     const common = { version: declaredVersion(cluster.at('metadata', 'version')), isPool: true };
-    const groups = cluster.at('nodeGroups').items();
+    const groups = [...cluster.at('nodeGroups').items(), ...cluster.at('managedNodeGroups').items()];
     if (groups.length === 0) return [{ ...common, origin: cluster.origin, layers: [] }];
-    return groups.map((group) => {
-      const defaults = eksctlDefaults(group.at('amiFamily').string);
-      return {
-        ...common,
-        origin: group.origin,
-        scope: group.at('name').string,
-        layers: [defaultsLayer('eksctl', group.origin, defaults), configLayer(group.at('kubeletExtraConfig'))],
-        defaultDriver: defaults === KUBE_RESERVED ? undefined : defaultDriver,
-      };
-    });
+    return groups.map((group) => ({ ...describeGroup(group, embedded), ...common, scope: group.at('name').string }));
   },
 };

@@ -5,6 +5,9 @@ import type { Carrier } from './carrier.js';
 import { clusterApi } from './cluster-api.js';
 import { configMap } from './config-map.js';
 import { ec2NodeClass, eksctl, nodeConfig } from './eks.js';
+import { k0s } from './k0s.js';
+import { k3d } from './k3d.js';
+import { kind } from './kind.js';
 import { isK3sConfig, k3s } from './k3s.js';
 import { kops } from './kops.js';
 import { kubeadmCluster, kubeadmInit, kubeadmJoin } from './kubeadm.js';
@@ -33,6 +36,13 @@ const BY_KIND = new Map<string, Carrier>([
   ['InstanceGroup.kops.k8s.io', kops],
   ['ClusterConfig.eksctl.io', eksctl],
   ['NodeConfig.node.eks.aws', nodeConfig],
+  ['Cluster.kind.x-k8s.io', kind],
+  ['Simple.k3d.io', k3d],
+  ['ClusterConfig.k0s.k0sproject.io', k0s()],
+  ['Cluster.k0s.k0sproject.io', k0s()],
+  ['Cluster.k0sctl.k0sproject.io', k0s('spec', 'k0s', 'config')],
+  // Talos's documents have an apiVersion without a group.
+  ['KubeletConfig', talos],
 ]);
 
 export function carrierOf(value: unknown, file: string): Carrier | undefined {

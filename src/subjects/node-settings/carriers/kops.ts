@@ -1,19 +1,49 @@
+import { isAtLeast, isBefore, type Version } from '../../../kube/version.js';
+import { mayEqual } from '../../../text/unknown.js';
 import { FolderIndex } from '../../../text/folder-index.js';
 import { Embedded } from '../embedded.js';
 import { configLayer, fieldLayer } from '../formats/config.js';
 import { flag, flagsLayer } from '../formats/flags.js';
-import type { Layer } from '../layer.js';
+import { defaultsLayer, merge, type Layer } from '../layer.js';
 import { textAt, type Cursor } from '../origin.js';
-import { declaredVersion, type NodeDescription } from '../node-description.js';
-import { readDocker, readToml, type RuntimeFile } from '../runtimes.js';
+import { declaredVersion, knownVersion, type NodeDescription } from '../node-description.js';
+import { readDocker, readToml } from '../formats/runtime-configs.js';
+import { stockContainerd, type RuntimeFile } from '../runtimes.js';
 import type { Carrier } from './carrier.js';
 
-/** kOps passes the list to the flag as one string, and leaves an empty one out. */
+/** kOps passes each of these to a flag as one string, and leaves an empty one out. */
+const FLAG_OF = {
+  enforceNodeAllocatable: 'enforce-node-allocatable',
+  evictionHard: 'eviction-hard',
+  evictionSoft: 'eviction-soft',
+  evictionSoftGracePeriod: 'eviction-soft-grace-period',
+  evictionMinimumReclaim: 'eviction-minimum-reclaim',
+};
+
 function kubeletLayer(kubelet: Cursor): Layer {
-  const { value, origin } = kubelet.at('enforceNodeAllocatable');
-  if (typeof value !== 'string') return configLayer(kubelet);
-  const others = configLayer(kubelet, 'enforceNodeAllocatable');
-  return value === '' ? others : [...others, ...flagsLayer(flag('enforce-node-allocatable', value, origin))];
+  const strings = Object.entries(FLAG_OF).filter(([field]) => typeof kubelet.at(field).value === 'string');
+  const flags = strings.flatMap(([field, name]) => {
+    const { string, origin } = kubelet.at(field);
+    return string === undefined ? [] : flag(name, string, origin);
+  });
+  return [
+    ...configLayer(
+      kubelet,
+      strings.map(([field]) => field),
+    ),
+    ...flagsLayer(flags),
+  ];
+}
+
+/**
+ * From 1.34, kOps overwrites the cluster's driver with systemd (pkg/model/components/kubelet.go). It also runs older
+ * Kubernetes releases, so with those it is not known whether another driver is kept.
+ */
+function forcedDriver(clusterLayers: readonly Layer[], version: Version | undefined): Layer {
+  const { cgroupDriver: driver } = merge(clusterLayers);
+  if (!driver?.text || driver.text === 'systemd') return [];
+  const cgroupDriver = version && isAtLeast(version, [1, 34]) ? 'systemd' : undefined;
+  return defaultsLayer('kOps', driver.origin, { cgroupDriver });
 }
 
 function controlPlaneLayer(cluster: Cursor): Layer {
@@ -24,14 +54,22 @@ function isControlPlane(group: Cursor): boolean {
   return /^(?:master|control-?plane)$/i.test(group.at('spec', 'role').string ?? '');
 }
 
-function runtimeFilesOf(cluster: Cursor): RuntimeFile[] | undefined {
-  const { string: override, origin } = cluster.at('spec', 'containerd', 'configOverride');
+function containerdOf(owners: readonly Cursor[], version: Version | undefined): RuntimeFile[] {
+  const settings = owners.map((owner) => owner.at('spec', 'containerd'));
+  const override = settings.map((each) => each.at('configOverride')).findLast(({ string }) => string);
+  if (override?.string) return readToml('containerd.toml', textAt(override.origin, override.string), new Embedded());
+  const isAltered = /SystemdCgroup|"skipInstall":true/i.test(JSON.stringify(settings.map(({ value }) => value)));
+  // From 1.20, the config that kOps writes has SystemdCgroup = true (nodeup/pkg/model/containerd.go).
+  const isStock = !isAltered && !(version && isBefore(version, [1, 20]));
+  return isStock ? settings.slice(0, 1).map(({ origin }) => stockContainerd('kOps', origin)) : [];
+}
+
+function runtimeFilesOf(cluster: Cursor, group: Cursor, version: Version | undefined): RuntimeFile[] {
   const options = cluster.at('spec', 'docker', 'execOpt');
-  const files = [
-    ...(override === undefined ? [] : readToml('containerd.toml', textAt(origin, override), new Embedded())),
+  return [
+    ...containerdOf([cluster, group], version),
     ...(options.value == null ? [] : [readDocker('daemon.json', options)]),
   ];
-  return files.length > 0 ? files : undefined;
 }
 
 function descriptionOf(reportedOn: Cursor, cluster: Cursor | undefined, controlPlane: boolean): NodeDescription {
@@ -42,23 +80,28 @@ function descriptionOf(reportedOn: Cursor, cluster: Cursor | undefined, controlP
     isPool: reportedOn !== cluster,
   };
   if (!cluster) return { ...common, layers: [own], fragment: true };
+  const version = declaredVersion(cluster.at('spec', 'kubernetesVersion'));
+  const release = knownVersion(version)?.version;
+  const shared = [kubeletLayer(cluster.at('spec', 'kubelet')), controlPlane ? controlPlaneLayer(cluster) : []];
   return {
     ...common,
     layers: [
       fieldLayer('containerRuntime', cluster.at('spec', 'containerRuntime')),
-      kubeletLayer(cluster.at('spec', 'kubelet')),
-      controlPlane ? controlPlaneLayer(cluster) : [],
+      ...shared,
+      forcedDriver(shared, release),
       own,
     ],
     defaultDriver: { by: 'kOps', driver: 'systemd' },
-    version: declaredVersion(cluster.at('spec', 'kubernetesVersion')),
-    runtimeFiles: runtimeFilesOf(cluster),
+    version,
+    runtimeFiles: runtimeFilesOf(cluster, reportedOn, release),
   };
 }
 
 function clusterOf(group: Cursor, clusters: readonly Cursor[]): Cursor | undefined {
   const name = group.at('metadata', 'labels', 'kops.k8s.io/cluster').string;
-  const named = clusters.filter((cluster) => name === undefined || cluster.at('metadata', 'name').string === name);
+  const named = clusters.filter(
+    (cluster) => name === undefined || mayEqual(cluster.at('metadata', 'name').string ?? '', name),
+  );
   const near = new FolderIndex(named).nearest(group.file);
   return near.length === 1 ? near[0] : undefined;
 }

@@ -1,5 +1,5 @@
 import { configLayer, fieldLayer } from '../formats/config.js';
-import type { Scalar } from '../layer.js';
+import { DEFAULT_EVICTION, defaultsLayer, type Scalar } from '../layer.js';
 import { KUBELET_DRIVER } from '../node-description.js';
 import type { Carrier } from './carrier.js';
 
@@ -18,6 +18,8 @@ export const edgeCore: Carrier = {
     const isLegacy = document.at('apiVersion').string?.endsWith('/v1alpha1');
     const own = OWN_FIELDS.filter(([name]) => isLegacy || name !== 'cgroupDriver');
     const layers = [
+      // The file is decoded over the defaults, so naming one threshold keeps the others.
+      defaultsLayer('KubeEdge', edged.origin, DEFAULT_EVICTION),
       own.flatMap(([name, field]) => fieldLayer(field, edged.at(name))),
       configLayer(edged.at('tailoredKubeletConfig')),
     ];

@@ -5,13 +5,24 @@ import { commandLineFlags, flag, flagsLayer } from '../formats/flags.js';
 import { defaultsLayer, isUnknown, put, scalarText, written, type Layer } from '../layer.js';
 import type { Cursor } from '../origin.js';
 import { byFolder, byName, groupBy } from '../pairing.js';
-import { declaredVersion, type DefaultDriver, type NodeDescription } from '../node-description.js';
+import { declaredVersion, type NodeDescription } from '../node-description.js';
+import { stockContainerd } from '../runtimes.js';
 import type { Carrier } from './carrier.js';
 
 const OWN_VARIABLE =
   /^(?:kubelet_(?:enforce_node_allocatable|cgroup_driver|config_extra_args|custom_flags)|(?:kube|system)_(?:reserved(?:_cgroups\w*)?|(?:memory|cpu|ephemeral_storage|pid)_reserved))$/;
 /** Other tools use these names too, so they count only in an inventory. */
-const INVENTORY_VARIABLES = ['kube_version', 'container_manager', 'containerd_use_systemd_cgroup'];
+const INVENTORY_VARIABLES = [
+  'kube_version',
+  'container_manager',
+  'containerd_use_systemd_cgroup',
+  'containerd_runc_runtime',
+  'containerd_default_runtime',
+  'eviction_hard',
+  'kubelet_cpu_manager_policy',
+  'kubelet_feature_gates',
+  'kube_feature_gates',
+];
 const INVENTORY = /(?:^|\/)(group|host)_vars\/([^/]+?)(?:\.ya?ml|\.json|\/.+)?$/i;
 
 export function isInventoryFile(file: string): boolean {
@@ -27,14 +38,33 @@ type Lookup = (name: string) => Cursor;
 
 const TRUE = /^(?:true|yes|on|1)$/i;
 
-/** Kubespray gives the kubelet the runtime's driver. It asks Docker and CRI-O for theirs on the node. */
-function defaultDriverOf(variable: Lookup): DefaultDriver | undefined {
-  const usesSystemd = scalarText(variable('containerd_use_systemd_cgroup').value) ?? 'true';
-  if ((variable('container_manager').string ?? 'containerd') !== 'containerd' || isUnknown(usesSystemd)) return;
-  return { by: 'Kubespray', driver: TRUE.test(usesSystemd) ? 'systemd' : 'cgroupfs' };
+/**
+ * Kubespray configures containerd by a variable of its own (roles/container-engine/containerd/defaults/main.yml), and
+ * by default gives the kubelet the same driver. It asks Docker and CRI-O for theirs on the node.
+ */
+function driversOf(variable: Lookup): Pick<NodeDescription, 'defaultDriver' | 'runtimeFiles'> {
+  if ((variable('container_manager').string ?? 'containerd') !== 'containerd') return {};
+  const { value, origin } = variable('containerd_use_systemd_cgroup');
+  const usesSystemd = scalarText(value) ?? 'true';
+  const isAltered = ['containerd_runc_runtime', 'containerd_default_runtime'].some((name) => variable(name).value);
+  if (isUnknown(usesSystemd)) return { runtimeFiles: [] };
+  const driver = TRUE.test(usesSystemd) ? 'systemd' : 'cgroupfs';
+  const runtimeFiles = isAltered ? [] : [stockContainerd('Kubespray', origin, driver)];
+  return { defaultDriver: { by: 'Kubespray', driver }, runtimeFiles };
 }
 
-function reservationLayer(scope: 'kube' | 'system', defaultMemory: string, variable: Lookup): Layer {
+function gatesLayer(variable: Lookup): Layer {
+  const own = variable('kubelet_feature_gates');
+  const gates = own.items().length > 0 || own.string ? own : variable('kube_feature_gates');
+  return flagsLayer(gates.oneOrMore().flatMap(({ string = '', origin }) => flag('feature-gates', string, origin)));
+}
+
+/** The template leaves the field out when the variable is empty. */
+function evictionLayer(thresholds: Cursor): Layer {
+  return thresholds.entries().length > 0 || thresholds.string ? fieldLayer('evictionHard', thresholds) : [];
+}
+
+function reservationLayer(scope: 'kube' | 'system', [cpu, memory]: readonly [string, string], variable: Lookup): Layer {
   const field = `${scope}Reserved` as const;
   const { value: named, origin } = variable(`${scope}_reserved`);
   const amounts = ['cpu', 'memory', 'ephemeral-storage', 'pid'].flatMap((resource) => {
@@ -43,7 +73,10 @@ function reservationLayer(scope: 'kube' | 'system', defaultMemory: string, varia
     const text = scalarText(amount.value);
     return text === undefined ? [] : put(field, resource, written(text, amount.origin));
   });
-  const sizes = [...defaultsLayer('Kubespray', origin, { [`${field}.memory`]: defaultMemory }), ...amounts];
+  const sizes = [
+    ...defaultsLayer('Kubespray', origin, { [`${field}.cpu`]: cpu, [`${field}.memory`]: memory }),
+    ...amounts,
+  ];
 
   const cgroup = `${field}Cgroup` as const;
   const switchText = scalarText(named) ?? '';
@@ -64,15 +97,19 @@ function descriptionsOf(files: readonly Cursor[]): NodeDescription[] {
   const entries = list.split(',').map((entry) => entry.trim());
   const layers = [
     list === '""' ? [] : flagsLayer(flag('enforce-node-allocatable', entries.join(), origin)),
-    reservationLayer('kube', '256Mi', variable),
-    reservationLayer('system', '512Mi', variable),
+    reservationLayer('kube', ['100m', '256Mi'], variable),
+    reservationLayer('system', ['500m', '512Mi'], variable),
     fieldLayer('cgroupDriver', variable('kubelet_cgroup_driver')),
     fieldLayer('containerRuntime', variable('container_manager')),
+    fieldLayer('cpuManagerPolicy', variable('kubelet_cpu_manager_policy')),
+    evictionLayer(variable('eviction_hard')),
+    gatesLayer(variable),
     configLayer(variable('kubelet_config_extra_args')),
     flagsLayer(commandLineFlags(variable('kubelet_custom_flags'))),
   ];
-  const defaultDriver = defaultDriverOf(variable);
-  return [{ origin: reportedOn.origin, layers, defaultDriver, version: declaredVersion(variable('kube_version')) }];
+  return [
+    { origin: reportedOn.origin, layers, ...driversOf(variable), version: declaredVersion(variable('kube_version')) },
+  ];
 }
 
 function hostsOf({ file }: Cursor): string {

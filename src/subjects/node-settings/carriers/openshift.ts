@@ -1,33 +1,53 @@
 /** The Machine Config Operator's objects. */
+import type { Version } from '../../../kube/version.js';
+import { hasPlaceholder } from '../../../text/unknown.js';
+import type { NodeDescription } from '../node-description.js';
 import type { Embedded } from '../embedded.js';
 import { configLayer } from '../formats/config.js';
-import { defaultsLayer, type Defaults, type Layer } from '../layer.js';
+import { defaultsLayer, merge, type Defaults, type Layer } from '../layer.js';
 import { describeWrittenNodes, readWrittenFiles, type WrittenFiles, type FileToWrite } from '../written-files.js';
-import type { Cursor } from '../origin.js';
+import { textAt, type Cursor } from '../origin.js';
 import type { Carrier } from './carrier.js';
 
-/** At least 1Gi, and more on larger nodes. */
-const SIZED: Defaults = { 'systemReserved.memory': undefined };
+/** At least 1Gi and 500m, and more on larger nodes. */
+const SIZED: Defaults = { 'systemReserved.memory': undefined, 'systemReserved.cpu': undefined };
+const PLATFORM: Defaults = { ...SIZED, containerRuntime: 'crio' };
 
-function platformLayer(object: Cursor, config: Layer): Layer {
-  // Every performance profile reserves CPUs, and the platform's own cgroup name does not stand in its way.
-  const reservesCpus = config.some((change) => 'set' in change && change.set === 'reservedSystemCPUs');
-  return defaultsLayer('OpenShift', object.origin, {
-    ...SIZED,
-    systemReservedCgroup: reservesCpus ? undefined : '/system.slice',
-    containerRuntime: 'crio',
-  });
+/** OpenShift 4.22 runs this kubelet, and is the first to name a cgroup (templates/worker/01-worker-kubelet). */
+const NAMES_CGROUP_SINCE: Version = [1, 35];
+
+/** What 4.22 does to a config that reserves CPUs (generateKubeletIgnFiles in pkg/controller/kubelet-config). */
+const WITHOUT_SYSTEM_CGROUP: Layer = [
+  { set: 'systemReservedCgroup' },
+  { put: 'enforceNodeAllocatable', key: 'system-reserved' },
+  { put: 'enforceNodeAllocatable', key: 'system-reserved-compressible' },
+];
+
+type OnOpenShift = Pick<NodeDescription, 'layers' | 'earlier' | 'defaultDriver' | 'isPool'>;
+
+/** `forReservedCpus` is laid over settings that reserve CPUs, from 4.22. */
+function onOpenShift({ origin }: Cursor, own: readonly Layer[], forReservedCpus: Layer): OnOpenShift {
+  const cpus = merge(own).reservedSystemCPUs;
+  const layers = [defaultsLayer('OpenShift', origin, PLATFORM), ...own];
+  const cgroup = defaultsLayer('OpenShift', origin, { systemReservedCgroup: cpus ? undefined : '/system.slice' });
+  return {
+    layers: [cgroup, ...layers, cpus && cpus.text !== '' ? forReservedCpus : []],
+    earlier: { before: NAMES_CGROUP_SINCE, layers },
+    defaultDriver: { by: 'OpenShift', driver: 'systemd' },
+    isPool: true,
+  };
 }
-
-const defaultDriver = { by: 'OpenShift', driver: 'systemd' };
 
 export const openShiftKubeletConfig: Carrier = {
   descriptions(object) {
     const config = configLayer(object.at('spec', 'kubeletConfig'));
-    const isAutoSized = object.at('spec', 'autoSizingReserved').value === true;
-    const sizing = defaultsLayer('OpenShift', object.origin, isAutoSized ? SIZED : {});
-    const layers = [platformLayer(object, config), config, sizing];
-    return [{ origin: object.origin, layers, defaultDriver, isPool: true }];
+    const autoSizing = object.at('spec', 'autoSizingReserved').value;
+    const sizing = defaultsLayer(
+      'OpenShift',
+      object.origin,
+      autoSizing === true || hasPlaceholder(autoSizing) ? SIZED : {},
+    );
+    return [{ origin: object.origin, ...onOpenShift(object, [config, sizing], WITHOUT_SYSTEM_CGROUP) }];
   },
 };
 
@@ -37,7 +57,7 @@ function storedFile(file: Cursor, embedded: Embedded): FileToWrite {
     open() {
       const { string: url = '', origin } = file.at('contents', 'source');
       const comma = url.indexOf(',');
-      if (!url.startsWith('data:') || comma === -1) return undefined;
+      if (!url.startsWith('data:') || comma === -1) return hasPlaceholder(url) ? textAt(origin, url) : undefined;
       const gzip = file.at('contents', 'compression').value === 'gzip';
       const data = url.slice(comma + 1);
       if (!url.slice(0, comma).endsWith(';base64')) return embedded.decode(data, origin, { transfer: 'percent', gzip });
@@ -72,9 +92,7 @@ export const machineConfig: Carrier = {
     if (written.nodeFiles.length === 0) return [];
     return describeWrittenNodes(written, object.origin, embedded).map((description) => ({
       ...description,
-      layers: [platformLayer(object, description.layers.flat()), ...description.layers],
-      defaultDriver,
-      isPool: true,
+      ...onOpenShift(object, description.layers, []),
     }));
   },
 };

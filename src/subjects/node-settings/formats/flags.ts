@@ -1,5 +1,6 @@
 /** The kubelet's command line. */
-import { HIDDEN, isCollection, put, scalarText, written } from '../layer.js';
+import { hasPlaceholder, mayEqual, UNKNOWN } from '../../../text/unknown.js';
+import { DRIVER_FROM_CRI, isCollection, put, scalarText, written } from '../layer.js';
 import type { Change, CollectionName, Layer, Scalar } from '../layer.js';
 import type { Cursor, Origin } from '../origin.js';
 import { splitWords } from './words.js';
@@ -27,6 +28,15 @@ const FIELD_OF: Readonly<Record<string, Scalar | CollectionName | undefined>> = 
   'cgroup-driver': 'cgroupDriver',
   'container-runtime': 'containerRuntime',
   'container-runtime-endpoint': 'containerRuntimeEndpoint',
+  'cpu-manager-policy': 'cpuManagerPolicy',
+  'memory-manager-policy': 'memoryManagerPolicy',
+  'reserved-memory': 'reservedMemory',
+  'eviction-hard': 'evictionHard',
+  'eviction-soft': 'evictionSoft',
+  'eviction-soft-grace-period': 'evictionSoftGracePeriod',
+  'eviction-minimum-reclaim': 'evictionMinimumReclaim',
+  'feature-gates': 'featureGates',
+  [UNKNOWN]: 'hiddenOverride',
   // These say which files are read.
   config: undefined,
   'config-dir': undefined,
@@ -35,11 +45,12 @@ const FIELD_OF: Readonly<Record<string, Scalar | CollectionName | undefined>> = 
 /** As long as a path may be. A longer value is not worth the time that splitting it takes, and is not known. */
 const LONGEST_VALUE = 4096;
 
-/** Nothing, unless the flag is one that matters here. */
+/** Nothing, unless the flag is one that matters here. A name that is a placeholder may be any flag. */
 export function flag(spelling: string, value: string, origin: Origin): Flag[] {
+  if (hasPlaceholder(spelling)) return [{ name: UNKNOWN, value: UNKNOWN, origin }];
   const name = spelling.replace(/^--/, '').replaceAll('_', '-');
   if (!Object.hasOwn(FIELD_OF, name)) return [];
-  if (value.length > LONGEST_VALUE) return [{ name, value: HIDDEN, origin }];
+  if (value.length > LONGEST_VALUE) return [{ name, value: UNKNOWN, origin }];
   // Carriers pass values through a shell or an environment file, which takes the quotes off.
   return [{ name, value: /^(["']).*\1$/s.test(value) ? value.slice(1, -1) : value, origin }];
 }
@@ -47,7 +58,10 @@ export function flag(spelling: string, value: string, origin: Origin): Flag[] {
 /** Reads `--flag=value` and `--flag value`. */
 export function parseFlags(args: readonly Argument[]): Flag[] {
   return args.flatMap(({ text, origin }, index) => {
-    if (!text.startsWith('--')) return [];
+    if (!text.startsWith('--')) {
+      const isValue = /^--[^=]*$/.test(args[index - 1]?.text ?? '');
+      return !isValue && hasPlaceholder(text.split('=', 1)[0]) ? flag(UNKNOWN, '', origin) : [];
+    }
     const equals = text.indexOf('=');
     if (equals !== -1) return flag(text.slice(0, equals), text.slice(equals + 1), origin);
     // pflag never gives the next word to a boolean flag.
@@ -59,7 +73,7 @@ export function parseFlags(args: readonly Argument[]): Flag[] {
 
 /** Keeps a template's action in one word, whatever spaces, quotes and commas it holds. */
 export function hideActions(text: string): string {
-  return text.replace(/\{\{[^{}\n]*\}\}/g, HIDDEN);
+  return text.replace(/\{\{[^{}\n]*\}\}/g, UNKNOWN);
 }
 
 /** A list of strings that are joined into a command line, so that one item may hold several words. */
@@ -73,6 +87,7 @@ export function commandLineFlags(list: Cursor): Flag[] {
 
 /** A map from names to values, or a list of `{name, value}`. */
 export function namedFlags(args: Cursor): Flag[] {
+  if (hasPlaceholder(args.value)) return flag(UNKNOWN, '', args.origin);
   const listed = args.items().map((item): [string, Cursor] => [item.at('name').string ?? '', item.at('value')]);
   return [...args.entries(), ...listed].flatMap(([name, values]) =>
     values.oneOrMore().flatMap(({ value, origin }) => {
@@ -86,9 +101,12 @@ export function lastValue(flags: readonly Flag[], name: string): string | undefi
   return flags.findLast((each) => each.name === name)?.value;
 }
 
-/** A list or map flag replaces what files gave. Repeating it adds to it, as pflag and MapStringString do. */
+/**
+ * A list or map flag replaces what files gave, except that feature gates are merged. Repeating a flag adds to it, as
+ * pflag and MapStringString do.
+ */
 export function flagsLayer(flags: readonly Flag[]): Layer {
-  const replaced = new Set<CollectionName>();
+  const replaced = new Set<CollectionName>(['featureGates']);
   return flags.flatMap(({ name, value, origin }): Layer => {
     const field = FIELD_OF[name];
     if (field === undefined) return [];
@@ -96,24 +114,28 @@ export function flagsLayer(flags: readonly Flag[]): Layer {
       const text = field === 'cgroupsPerQOS' && /^(?:0|f|false)$/i.test(value) ? 'false' : value;
       return [{ set: field, setting: written(text, origin) }];
     }
-    const changes = commaList(value).flatMap((item) => itemChange(field, item, origin));
+    const changes = itemsOf(field, value).flatMap((item) => itemChange(field, item, origin));
     if (replaced.has(field)) return changes;
     replaced.add(field);
     return [{ empty: field, origin }, ...changes];
   });
 }
 
-function commaList(value: string): string[] {
-  return value === ''
-    ? []
-    : hideActions(value)
-        .replace(/\$\{[^{}]*\}/g, HIDDEN)
-        .split(',');
+function itemsOf(field: CollectionName, value: string): string[] {
+  if (value === '') return [];
+  const text = hideActions(value).replace(/\$\{[^{}]*\}/g, UNKNOWN);
+  if (field !== 'reservedMemory') return text.split(',');
+  // Such as `0:memory=1Gi,hugepages-1Gi=2Gi;1:memory=1Gi`.
+  return text.split(';').flatMap((reservation) => {
+    const numaNode = reservation.slice(0, reservation.indexOf(':') + 1);
+    return reservation.split(',').map((limit, index) => (index === 0 ? limit : numaNode + limit));
+  });
 }
 
 function itemChange(field: CollectionName, item: string, origin: Origin): Change[] {
   if (field === 'enforceNodeAllocatable') return [put(field, item, written(item, origin))];
-  if (item === '') return [];
-  const [key = '', ...amount] = item.split('=');
-  return [put(field, key.trim(), written(amount.join('=').trim(), origin))];
+  const [name = '', ...amount] = item.split(field === 'evictionHard' || field === 'evictionSoft' ? '<' : '=');
+  const key = name.trim();
+  if (item === '' || (field === 'featureGates' && !mayEqual(key, DRIVER_FROM_CRI))) return [];
+  return [put(field, key, written(amount.join('=').trim(), origin))];
 }

@@ -1,0 +1,13 @@
+import type { Finding } from '../src/engine/policy.js';
+import { isBefore, type Version } from '../src/kube/version.js';
+import type { NodeSettings } from '../src/subjects/node-settings/index.js';
+
+/** What a script, a template or a placeholder makes of the settings is not known for sure, so it grounds no denial. */
+export function warnIfTentative(node: NodeSettings, findings: readonly Finding[]): readonly Finding[] {
+  return node.isTentative ? findings.map((finding) => ({ ...finding, severity: 'warn' })) : findings;
+}
+
+/** Whether every kubelet that gets these settings is known to be older than this release. */
+export function runsOnlyBefore(node: NodeSettings, release: Version): boolean {
+  return node.kubelets().every(({ version }) => version && isBefore(version, release));
+}

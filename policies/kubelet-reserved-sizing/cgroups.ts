@@ -1,0 +1,77 @@
+/** The rules for the cgroups in which reservations are enforced. */
+import { posix } from 'node:path';
+import type { Finding } from '../../src/engine/policy.js';
+import { identify, isUnknown, type NodeSettings } from '../../src/subjects/node-settings/index.js';
+import { enforcementOf, RESERVATIONS, type Reservation } from './reservation.js';
+import { exits, MUST_EXIST, shown } from './wording.js';
+
+export function cgroup(node: NodeSettings, reservation: Reservation): Finding[] {
+  const enforcement = enforcementOf(node, reservation);
+  if (!enforcement) return [];
+  const { entry, origin } = enforcement;
+  const field = `${reservation.field}Cgroup` as const;
+  const name = node[field];
+  if (!name || name.text === '') {
+    return [
+      {
+        ...identify(node, `no-cgroup/${field}`, name?.origin ?? origin),
+        ...exits(`${entry} is enforced but ${field} names no cgroup`, name !== undefined || !node.fragment),
+        fix: `remove ${entry} from enforceNodeAllocatable, or set ${field}, such as ${reservation.slice}; ${MUST_EXIST}`,
+      },
+    ];
+  }
+  if (!name.text || !/\.service\/?$/.test(name.text)) return [];
+  const kubelets = node.kubelets();
+  if (!kubelets.some(({ driver }) => (driver ? driver.text === 'systemd' : true))) return [];
+  const isCertain = kubelets.every(({ driver, isDriverAssumed }) => driver?.text === 'systemd' && !isDriverAssumed);
+  const misread = `${shown(name.text.replace(/\/$/, ''))}.slice`;
+  return [
+    {
+      ...identify(node, `service-cgroup/${field}`, name.origin),
+      ...exits(`the systemd driver reads ${field} as ${misread}, which does not exist`, isCertain),
+      fix: `name a slice, such as ${reservation.slice}, and run the daemons in it; ${MUST_EXIST}`,
+    },
+  ];
+}
+
+export function reservedCpus(node: NodeSettings): Finding[] {
+  const cpus = node.reservedSystemCPUs;
+  if (!cpus?.text) return [];
+  const list = shown(cpus.text);
+  return RESERVATIONS.flatMap((reservation) => {
+    const field = `${reservation.field}Cgroup` as const;
+    const name = node[field];
+    if (!name?.text) return [];
+    const named = `${field} ${shown(name.text)}${name.suppliedBy ? ` (set by ${name.suppliedBy})` : ''}`;
+    return {
+      ...identify(node, `reserved-cpus/${field}`, cpus.origin),
+      ...exits(`reservedSystemCPUs ${list} cannot be combined with ${named}`, true),
+      fix: `${name.suppliedBy ? `set ${field} to ""` : `remove ${field}`}, or remove reservedSystemCPUs`,
+    };
+  });
+}
+
+/** The root, systemd's own slices and scope, and any service. The systemd driver reads `/system` as `/system.slice`. */
+const PROVIDED = /^\/?(?:(?:system|user|machine)(?:\.slice)?|init\.scope|-\.slice)?\/?$|\.service\/?$/;
+
+/** The kubelet only sets limits on a cgroup that exists (enforceExistingCgroup in cm/node_container_manager_linux.go). */
+export function missingCgroup(node: NodeSettings, reservation: Reservation): Finding[] {
+  const enforcement = enforcementOf(node, reservation);
+  const field = `${reservation.field}Cgroup` as const;
+  const name = node[field];
+  if (!enforcement || !node.createdCgroups || !name?.text || name.suppliedBy || PROVIDED.test(name.text)) return [];
+  const stem = posix.basename(name.text, '.slice');
+  // A slice such as `kube-agents.slice` brings its parent, `kube.slice`, with it.
+  const creates = (path: string): boolean =>
+    isUnknown(path) ||
+    path.split(/[/{},"']/).some((step) => [stem, `${stem}.slice`].includes(step) || step.startsWith(`${stem}-`));
+  if (node.createdCgroups.some(creates)) return [];
+  return [
+    {
+      ...identify(node, `missing-cgroup/${field}`, name.origin),
+      severity: 'warn',
+      message: `${enforcement.entry} is enforced on ${shown(name.text)}, which neither systemd nor any file here creates; the kubelet exits if it is missing`,
+      fix: `remove ${enforcement.entry} from enforceNodeAllocatable, or create it in the kubelet's unit with Slice= or ExecStartPre=; ${MUST_EXIST}`,
+    },
+  ];
+}
