@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
+import { agrees } from '../../src/cli/commands/verify.js';
 import { kindsJudged } from '../../src/subjects/registry.js';
 import { loadConfig } from '../../src/settings/config.js';
 import { readInputs } from '../../src/sources/inputs.js';
@@ -27,6 +28,14 @@ const admitted = idsOf(kindsJudged(config.policies));
 
 t.test('through the CLI', async (t) => {
   t.match(await policies(['verify', root]), { code: 0, stdout: `${cases.length} of ${cases.length} cases agree\n` });
+});
+
+t.test('what a case accepts', async (t) => {
+  const accepted = (id, expected) => ['deny', 'warn', 'silent'].filter((verdict) => agrees(id, expected, verdict));
+  t.same(accepted('runk-rbac', undefined), ['silent'], 'a first policy that is not named must be silent');
+  t.same(accepted('my-own', undefined), ['silent'], 'so must an own policy');
+  t.same(accepted('runk-rbac', 'no-denial'), ['warn', 'silent'], 'no-denial accepts all but a denial');
+  t.same(accepted('runk-rbac', 'warn'), ['warn'], 'warn accepts only a warning');
 });
 
 /** At admission a missing grant only warns. These two need nothing else to arrive, and are denied there too. */
@@ -72,8 +81,14 @@ t.test('through the webhook', async (t) => {
       reviewer.recent.seen(key, 1);
     }
     const { expect } = JSON.parse(readFileSync(inCase('case.json'), 'utf8'));
-    if (expect['runk-rbac'] && !DENIED_AT_ADMISSION.includes(name)) expect['runk-rbac'] = 'warn';
-    t.same(gravest(findings), expect, name);
+    if (expect['runk-rbac'] === 'deny' && !DENIED_AT_ADMISSION.includes(name)) expect['runk-rbac'] = 'warn';
+    const verdicts = gravest(findings);
+    const wrong = config.policies.filter(({ id }) => !agrees(id, expect[id], verdicts[id] ?? 'silent'));
+    t.same(
+      wrong.map(({ id }) => `${id}: ${verdicts[id] ?? 'silent'}`),
+      [],
+      name,
+    );
     count++;
   }
   t.ok(count >= 75, `${count} cases can reach admission`);

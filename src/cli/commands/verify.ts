@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { builtInPolicies } from '../../../policies/index.js';
 import { print } from '../../io/print.js';
 import { DEFAULT_CONFIG, loadConfig, type Config } from '../../settings/config.js';
 import { InputError, parseRequired, readRequired } from '../../io/read.js';
@@ -11,14 +12,44 @@ import { at, isFields } from '../../text/value.js';
 import { printable } from '../../text/words.js';
 import { checkFiles } from '../check-files.js';
 
+/** The verdicts that each value in a case's `expect` accepts. */
+const ACCEPTS = new Map<unknown, readonly string[]>([
+  ['deny', ['deny']],
+  ['warn', ['warn']],
+  ['silent', ['silent']],
+  ['no-denial', ['warn', 'silent']],
+]);
+const EXPECTATIONS = '"deny", "warn", "silent" or "no-denial"';
+
+/** The policies of the first release. This list never grows. */
+const FIRST_POLICIES: readonly string[] = [
+  'host-network-port-mismatch',
+  'host-port-conflict',
+  'host-port-rollout',
+  'kubelet-reserved-sizing',
+  'kubelet-cgroup-driver',
+  'kubelet-failover',
+  'runk-rbac',
+];
+
+/** What a case expects of a policy that it does not name. A built-in policy may be newer than the case, so it may warn. */
+function defaultExpectation(id: string): string {
+  const isLater = !FIRST_POLICIES.includes(id) && builtInPolicies.some((policy) => policy.id === id);
+  return isLater ? 'no-denial' : 'silent';
+}
+
+export function agrees(id: string, expected: unknown, verdict: string): boolean {
+  return ACCEPTS.get(expected ?? defaultExpectation(id))?.includes(verdict) ?? false;
+}
+
 async function expectations(file: string, { available }: Config): Promise<Map<string, unknown>> {
   const documents = parseRequired(file, await readRequired(file));
   const expect = at(documents[0]?.value, ['expect']);
-  if (!isFields(expect)) throw new InputError(`${file}: needs "expect", a mapping from policy id to "deny" or "warn"`);
+  if (!isFields(expect)) throw new InputError(`${file}: needs "expect", a mapping from policy id to ${EXPECTATIONS}`);
   const ids = available.map(({ id }) => id);
   for (const [id, severity] of Object.entries(expect)) {
     if (!ids.includes(id)) throw new InputError(`${file}: ${unknownName('policy', id, ids)}`);
-    if (severity !== 'deny' && severity !== 'warn') throw new InputError(`${file}: ${id} must be "deny" or "warn"`);
+    if (!ACCEPTS.has(severity)) throw new InputError(`${file}: ${id} must be ${EXPECTATIONS}`);
   }
   return new Map(Object.entries(expect));
 }
@@ -37,9 +68,9 @@ async function differences(folder: string, shared: Config): Promise<string[]> {
   return config.available.flatMap(({ id }) => {
     const findings = items.map(({ finding }) => finding).filter(({ policy }) => policy === id);
     const gravest = findings.find(({ severity }) => severity === 'deny') ?? findings[0];
-    if (gravest?.severity === expected.get(id)) return [];
-    const wanted = (expected.get(id) as string | undefined) ?? 'silence';
-    return `${id}: expected ${wanted}, got ${gravest ? `${gravest.severity}: ${gravest.message}` : 'silence'}`;
+    if (agrees(id, expected.get(id), gravest?.severity ?? 'silent')) return [];
+    const wanted = (expected.get(id) as string | undefined) ?? defaultExpectation(id);
+    return `${id}: expected ${wanted === 'silent' ? 'silence' : wanted}, got ${gravest ? `${gravest.severity}: ${gravest.message}` : 'silence'}`;
   });
 }
 
