@@ -14,7 +14,7 @@ export interface WorkloadReader {
 
 export type SpecReader = (spec: Fields, path: Path, status?: Fields) => PodSet[];
 
-function fromSpec(spec: Fields, path: Path, traits: Parameters<typeof readPodSet>[2]): PodSet[] {
+export function fromSpec(spec: Fields, path: Path, traits: Parameters<typeof readPodSet>[2]): PodSet[] {
   return isFields(spec.template) ? [readPodSet(spec.template, [...path, 'template'], traits)] : [];
 }
 
@@ -45,9 +45,6 @@ const daemonSet: SpecReader = (spec, path) => {
   const surge = rollingUpdate(spec, path, 'updateStrategy', { maxSurge: 0, maxUnavailable: 1 });
   return fromSpec(spec, path, { mode: 'daemon', replicas: 1, surge });
 };
-
-/** OpenKruise can update a pod in place, so its strategies are not modelled. */
-const kruiseDaemonSet: SpecReader = (spec, path) => fromSpec(spec, path, { mode: 'daemon', replicas: 1 });
 
 const FINISHED = new Set<unknown>(['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget']);
 
@@ -81,7 +78,7 @@ export const SPEC_SHAPE: Shape = {
   updateStrategy: ROLLING,
 };
 
-function reader(read: SpecReader, shape: WorkloadReader['shape'] = { spec: SPEC_SHAPE }): WorkloadReader {
+export function reader(read: SpecReader, shape: WorkloadReader['shape'] = { spec: SPEC_SHAPE }): WorkloadReader {
   return { read: (object, path) => read(asFields(object.spec), [...path, 'spec'], asFields(object.status)), shape };
 }
 
@@ -104,7 +101,4 @@ export const BUILT_IN_READERS: ReadonlyMap<string, WorkloadReader> = new Map([
   ['DaemonSet.apps', reader(daemonSet)],
   ['Job.batch', reader(job, { spec: JOB_SPEC, status: { succeeded: true, conditions: { type: true, status: true } } })],
   ['CronJob.batch', reader(cronJob, { spec: { suspend: true, jobTemplate: { spec: JOB_SPEC } } })],
-  ['Rollout.argoproj.io', reader(replicated)],
-  ['CloneSet.apps.kruise.io', reader(replicated)],
-  ['DaemonSet.apps.kruise.io', reader(kruiseDaemonSet)],
 ]);

@@ -1,21 +1,12 @@
 import { project } from '../../text/shape.js';
 import { asFields, at, isFields, pick, type Fields } from '../../text/value.js';
 import { controllerOf, identityOf, kindIdOf, type Identity, type KubeObject } from '../object.js';
-import { BUILT_IN_READERS, deployment, replicated, type WorkloadReader } from './built-in.js';
-import { edgeApplication } from './kubeedge.js';
-import { yurtApp } from './openyurt.js';
+import { BUILT_IN_READERS, type WorkloadReader } from './built-in.js';
+import { CRD_READERS } from './crds.js';
 import type { PodSet } from './pod-set.js';
-import { grid } from './superedge.js';
 import { fingerprintMetadata, HASH_LABELS } from './template.js';
 
-const READERS: ReadonlyMap<string, WorkloadReader> = new Map([
-  ...BUILT_IN_READERS,
-  ['EdgeApplication.apps.kubeedge.io', edgeApplication],
-  ['YurtAppSet.apps.openyurt.io', yurtApp],
-  ['YurtAppDaemon.apps.openyurt.io', yurtApp],
-  ['DeploymentGrid.superedge.io', grid(deployment)],
-  ['StatefulSetGrid.superedge.io', grid(replicated)],
-]);
+const READERS: ReadonlyMap<string, WorkloadReader> = new Map([...BUILT_IN_READERS, ...CRD_READERS]);
 
 /** Anything that runs pods, a bare Pod included. */
 export interface Workload extends Identity {
