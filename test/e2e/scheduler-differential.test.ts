@@ -1,11 +1,15 @@
 /**
- * Compares the port policies with the real scheduler and controllers. SCENARIOS sets how many run, and SEED the first.
+ * Compares the webhook's verdicts with the real scheduler and controllers. SCENARIOS sets how many run, and SEED the first.
  * A scenario fails when a pod of the change is left waiting for a port, which is also how a rollout stalls.
  */
 import t from 'tap';
-import { evaluate } from '../../src/index.js';
+import { distinctKinds, idsOf } from '../../src/kube/kinds.js';
+import { snapshotHeader, stateOf } from '../../src/state/snapshot.js';
+import { kindsRead } from '../../src/subjects/registry.js';
+import { Reviewer } from '../../src/webhook/reviewer.js';
 import { startControlPlane } from '../support/control-plane.js';
-import { namespace } from '../support/manifests.js';
+import { namespace, review } from '../support/manifests.js';
+import { defaultConfig } from '../support/state.js';
 import { PRIORITY_CLASS, scenario } from './differential/port-scenarios.js';
 import { settle, waitsForPort } from './differential/stand-in-kubelet.js';
 
@@ -13,21 +17,23 @@ const COUNT = Number(process.env.SCENARIOS ?? 100);
 const SEED = Number(process.env.SEED ?? 1);
 const BATCH = 100;
 
-const ROUTES = {
-  Node: ['v1', 'nodes'],
-  Namespace: ['v1', 'namespaces'],
-  Pod: ['v1', 'pods'],
-  PriorityClass: ['scheduling.k8s.io/v1', 'priorityclasses'],
-  Deployment: ['apps/v1', 'deployments'],
-  ReplicaSet: ['apps/v1', 'replicasets'],
-  StatefulSet: ['apps/v1', 'statefulsets'],
-  DaemonSet: ['apps/v1', 'daemonsets'],
-  Job: ['batch/v1', 'jobs'],
-};
+const KINDS_READ = distinctKinds(kindsRead(defaultConfig.policies));
 
-function routeOf(kind, space = undefined) {
-  const [version, resource] = ROUTES[kind];
-  return `${version === 'v1' ? '/api' : '/apis'}/${version}${space ? `/namespaces/${space}` : ''}/${resource}`;
+function routeOf({ apiVersion, kind, resource = undefined, metadata = {} }) {
+  const plural = resource ?? kind.toLowerCase().replace(/s$/, 'se') + 's';
+  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
+  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${scope}/${plural}`;
+}
+
+/** Every object of every kind that the policies read. A CRD that is not installed has none. */
+async function listAll({ api }) {
+  const lists = KINDS_READ.map(async ({ apiVersion, kind, resource }) => {
+    const { status, json, text } = await api('GET', routeOf({ apiVersion, kind, resource }));
+    if (status === 404) return [];
+    if (status !== 200) throw new Error(text);
+    return json.items.map((item) => ({ apiVersion, kind, ...item }));
+  });
+  return (await Promise.all(lists)).flat();
 }
 
 async function runBatch(scenarios) {
@@ -35,12 +41,12 @@ async function runBatch(scenarios) {
     scheduler: true,
     controllers: 'deployment,replicaset,statefulset,daemonset,job',
   });
-  const write = async (object, isUpdate = false) => {
-    const route = routeOf(object.kind, object.metadata.namespace);
-    const { status, text } = await (isUpdate
-      ? cluster.api('PUT', `${route}/${object.metadata.name}`, object)
-      : cluster.api('POST', route, object));
+  /** Gives the object as the API server has defaulted it. */
+  const write = async (object, { isUpdate = false, dryRun = false } = {}) => {
+    const route = `${routeOf(object)}${isUpdate ? `/${object.metadata.name}` : ''}${dryRun ? '?dryRun=All' : ''}`;
+    const { status, json, text } = await cluster.api(isUpdate ? 'PUT' : 'POST', route, object);
     if (status >= 300) throw new Error(text);
+    return json;
   };
   const each = (work) => Promise.all(scenarios.map(work));
   try {
@@ -52,30 +58,28 @@ async function runBatch(scenarios) {
     }
     await each(
       ({ cordoned }) =>
-        cordoned && cluster.api('PATCH', `${routeOf('Node')}/${cordoned}`, { spec: { unschedulable: true } }),
+        cordoned && cluster.api('PATCH', `/api/v1/nodes/${cordoned}`, { spec: { unschedulable: true } }),
     );
 
-    const lists = await Promise.all(Object.keys(ROUTES).map((kind) => cluster.api('GET', routeOf(kind))));
-    const stored = lists.flatMap(({ json: { apiVersion, kind, items } }) =>
-      items.map((item) => ({ apiVersion, kind: kind.slice(0, -4), ...item })),
-    );
-    const predictions = scenarios.map(({ namespace, changes }) => {
-      const state = stored.filter(
-        ({ kind, metadata }) =>
-          kind === 'PriorityClass' || (metadata.namespace ?? metadata.labels?.fleet) === namespace,
+    const stored = await listAll(cluster);
+    const state = stateOf([snapshotHeader([...idsOf(KINDS_READ)]), ...stored], defaultConfig.trim);
+    const predictions = await each(async ({ changes, type }) => {
+      const objects = await Promise.all(
+        changes.map((object) => write(object, { isUpdate: type === 'update', dryRun: true })),
       );
-      return changes.flatMap((object, index) => {
-        const oldObject = state.find(
-          ({ kind, metadata }) => kind === object.kind && metadata.name === object.metadata.name,
-        );
-        const { findings, errors } = evaluate(object, { oldObject, state: [...state, ...changes.slice(0, index)] });
+      // The second of a pair meets the first as a recent admission, as it does in one `kubectl apply`.
+      const reviewer = new Reviewer(defaultConfig, state);
+      return objects.flatMap((object) => {
+        const oldObject = stored.find(({ metadata }) => metadata.uid === object.metadata.uid);
+        const { findings, errors } = reviewer.review(review(object, oldObject).request, new Date());
         if (errors.length > 0) throw new Error(JSON.stringify(errors));
+        // No scenario makes the later update that these warn of.
         return findings.filter(({ message }) => !message.startsWith('the next update'));
       });
     });
 
     await each(async ({ changes, type }) => {
-      for (const object of changes) await write(object, type === 'update');
+      for (const object of changes) await write(object, { isUpdate: type === 'update' });
     });
     const pods = await settle(cluster);
     return scenarios.map((one, index) => {
@@ -118,9 +122,9 @@ t.comment(
   `${ran.length} ran: ${ran.filter(isDenied).length} denied, ${warnedInVain.length} warned about with no eviction`,
 );
 for (const line of describe(missed)) t.comment(`missed: ${line}`);
-for (const line of describe(warnedInVain)) t.comment(`ran: ${line}`);
 
 t.ok(failed.length >= results.length / 3, 'a third or more of the scenarios fail');
 t.same(describe(ran.filter(isDenied)), [], 'nothing that ran is denied');
+t.same(describe(warnedInVain), [], 'nothing that ran without evicting a pod is warned about');
 // The scheduler breaks ties at random, so a short slice is allowed the two misses that 2% would round away.
 t.ok(missed.length <= Math.max(2, failed.length * 0.02), 'at least 98% of the failures are reported');
