@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { build } from 'esbuild';
 
 const CLIENT = '@kubernetes/client-node';
-/** Loaded from node_modules, and only by the commands that need them. The small libraries are inlined. */
+/** These are loaded from node_modules, and only by the commands that need them. Every other library is inlined. */
 const external = ['ajv', 'fastify', 'pino', 'prom-client', 'selfsigned'];
 const common = { bundle: true, platform: 'node', target: 'node20', metafile: true, logLevel: 'warning' };
 
@@ -32,7 +32,10 @@ const results = await Promise.all([
     ...common,
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/cli.cjs',
-    minifyWhitespace: true,
+    // Less text is less to parse at each start. For readable stack traces, run Node.js with --enable-source-maps.
+    minify: true,
+    sourcemap: true,
+    sourcesContent: false,
     lineLimit: 200,
     external,
     plugins: [clientApart],

@@ -86,7 +86,6 @@ await build({
   platform: 'node',
   format: 'esm',
   target: 'node20',
-  keepNames: true,
   sourcemap: true,
   sourcesContent: false,
   logLevel: 'error',

@@ -1,4 +1,4 @@
-/** Writing to standard output and standard error, either of which may be full, blocked or closed. */
+/** Writes to standard output and standard error, either of which may be full, blocked or closed. */
 import { fstatSync, writeFileSync } from 'node:fs';
 import { InputError, reasonOf } from './read.js';
 

@@ -90,7 +90,8 @@ export class ApiClient {
         return await this.#attempt(path, call);
       } catch (error) {
         const delayMs = retryDelayMs(error);
-        if (delayMs === undefined || retry === this.#retries || call.method !== undefined) throw error;
+        if (delayMs === undefined || this.#retries === 0 || call.method !== undefined) throw error;
+        if (retry === this.#retries) throw new Error(`${causeOf(error)} (tried ${retry + 1} times)`, { cause: error });
         await sleep(delayMs, undefined, { signal: this.#closing.signal });
       }
     }
