@@ -5,6 +5,7 @@ import hostPortRollout from './host-port-rollout/policy.js';
 import kubeletCgroupDriver from './kubelet-cgroup-driver/policy.js';
 import kubeletFailover from './kubelet-failover/policy.js';
 import kubeletReservedSizing from './kubelet-reserved-sizing/policy.js';
+import runkConfig from './runk-config/policy.js';
 import runkRbac from './runk-rbac/policy.js';
 
 export const builtInPolicies: readonly Policy[] = [
@@ -15,4 +16,5 @@ export const builtInPolicies: readonly Policy[] = [
   kubeletCgroupDriver,
   kubeletFailover,
   runkRbac,
+  runkConfig,
 ];

@@ -34,9 +34,14 @@ data:
   kuscia.yaml: |
     mode: lite
     domainID: alder
+    # `kuscia init` makes the key, and the master gives out the token.
+    domainKeyData: ${DOMAIN_KEY_DATA}
+    liteDeployToken: ${DEPLOY_TOKEN}
+    masterEndpoint: https://kuscia-master.kuscia-master:1080
     runtime: runk
     runk:
       namespace: default
+    capacity: { cpu: 4, memory: 4Gi, storage: 100Gi }
 ---
 apiVersion: apps/v1
 kind: Deployment

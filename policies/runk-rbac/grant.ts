@@ -1,6 +1,6 @@
 /** What a runk agent must be allowed to do in `runk.namespace`. */
 import { RBAC_GROUP, type Account } from '../../src/kube/rbac/objects.js';
-import type { Permission } from '../../src/kube/rbac/rbac.js';
+import type { Permission } from '../../src/kube/rbac/rules.js';
 import { toYaml } from '../../src/text/yaml.js';
 
 const on = (resource: string, ...verbs: string[]): Permission[] => verbs.map((verb) => ({ verb, group: '', resource }));

@@ -1,8 +1,10 @@
 /** The RBAC that someone meant as the grant, and what is wrong with it. */
 import type { Context } from '../../src/engine/policy.js';
 import { formatRef } from '../../src/kube/object.js';
-import { accountOf, roleIdentity, type Account, type Binding } from '../../src/kube/rbac/objects.js';
-import { ruleAllows, type Permission, type Rbac } from '../../src/kube/rbac/rbac.js';
+import { roleIdentity, type Account, type Binding } from '../../src/kube/rbac/objects.js';
+import type { Rbac } from '../../src/kube/rbac/rbac.js';
+import { ruleAllows, type Permission } from '../../src/kube/rbac/rules.js';
+import { granteesAt, type Grantee } from './grantees.js';
 
 export function nearMiss(
   rbac: Rbac,
@@ -11,10 +13,12 @@ export function nearMiss(
   missing: readonly Permission[],
   { mayName }: Context,
 ): string | undefined {
-  const grants = ({ role }: Binding, ignoreNames = false): boolean =>
+  const grants = ({ role }: Binding): boolean => missing.some((each) => rbac.allows(role, each, 'certain'));
+  const grantsByName = ({ role }: Binding): boolean =>
     rbac
       .rulesOf(role)
-      .some((rule) => missing.some((each) => ruleAllows(ignoreNames ? { ...rule, resourceNames: [] } : rule, each)));
+      .filter(({ resourceNames }) => resourceNames.length > 0)
+      .some((rule) => missing.some((each) => ruleAllows({ ...rule, resourceNames: [] }, each, 'certain')));
   const isOurs = (binding: Binding): boolean => mayName(binding) && !binding.name.startsWith('system:');
   const own = rbac.bindingsOf(account).filter(isOurs);
   const here = own.filter((binding) => (binding.namespace ?? namespace) === namespace);
@@ -26,7 +30,7 @@ export function nearMiss(
     return `${formatRef(dangling)} refers to ${kind} ${name}, which does not exist${other ? ` (a ${other.kind} has that name)` : ''}`;
   }
 
-  const restricted = here.find((binding) => grants(binding, true));
+  const restricted = here.find(grantsByName);
   if (restricted) return `${formatRef(restricted.role)} limits them with resourceNames`;
 
   const empty = here.find(({ role }) => rbac.role(role)?.aggregates.length && rbac.rulesOf(role).length === 0);
@@ -36,19 +40,18 @@ export function nearMiss(
   if (misplaced)
     return `${formatRef(misplaced)} grants them in ${misplaced.namespace ?? ''}, which is not runk.namespace`;
 
-  const candidates = rbac
-    .bindingsIn(namespace)
-    .filter(isOurs)
-    .flatMap((binding) =>
-      binding.subjects.flatMap((subject) => accountOf(subject) ?? []).map((other) => ({ binding, other })),
-    );
+  const [local, everywhere] = [granteesAt(rbac, namespace), granteesAt(rbac, undefined)];
+  const firstOf = (grantees: ReadonlySet<Grantee>): Grantee | undefined => {
+    for (const grantee of grantees) if (isOurs(grantee.binding) && grants(grantee.binding)) return grantee;
+    return undefined;
+  };
   const mistaken =
-    candidates.find(({ binding, other }) => other.name === account.name && binding.namespace && grants(binding)) ??
-    candidates.find(
-      ({ binding, other }) => (other.name === account.name || other.namespace === account.namespace) && grants(binding),
-    );
-  if (mistaken && mayName({ kind: 'ServiceAccount', ...mistaken.other })) {
-    return `${formatRef(mistaken.binding)} grants them to ${mistaken.other.namespace}/${mistaken.other.name} instead`;
+    firstOf(local.byName.get(account.name)) ??
+    firstOf(local.byNamespace.get(account.namespace)) ??
+    firstOf(everywhere.byName.get(account.name)) ??
+    firstOf(everywhere.byNamespace.get(account.namespace));
+  if (mistaken && mayName({ kind: 'ServiceAccount', ...mistaken.account })) {
+    return `${formatRef(mistaken.binding)} grants them to ${mistaken.account.namespace}/${mistaken.account.name} instead`;
   }
   return undefined;
 }

@@ -2,14 +2,16 @@ import { definePolicy, type Context, type Finding, type Severity } from '../../s
 import { clusterOf } from '../../src/engine/context.js';
 import { SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../src/kube/kinds.js';
 import { formatRef, type ObjectRef } from '../../src/kube/object.js';
-import { accountOf, type Account } from '../../src/kube/rbac/objects.js';
+import type { Account } from '../../src/kube/rbac/objects.js';
 import type { Rbac } from '../../src/kube/rbac/rbac.js';
+import type { Cluster } from '../../src/state/cluster.js';
 import type { Agent } from '../../src/subjects/runk-agent/agent.js';
 import type { RunkConfig } from '../../src/subjects/runk-agent/config.js';
 import { rbacOf } from '../../src/subjects/runk-agent/indexes.js';
 import { READS_AGENTS_AND_RBAC, type RbacChange, type RunkSubject } from '../../src/subjects/runk-agent/subject.js';
 import { hasPlaceholder } from '../../src/text/unknown.js';
 import { describePermissions, LOGS, neededFor, remedyFor } from './grant.js';
+import { accountsBoundIn } from './grantees.js';
 import { nearMiss } from './near-miss.js';
 
 type Place = Pick<Finding, 'path' | 'innerLine' | 'sharedWith'>;
@@ -28,15 +30,15 @@ function place(subject: RunkSubject, field: string, home: ObjectRef & { key: str
 
 function taskNamespace(subject: RunkSubject): Finding[] {
   const { holder, taskNamespace: namespace, hasKubeconfig } = subject.config;
+  if (namespace || (namespace === undefined && hasKubeconfig)) return [];
   const common = { key: `namespace:${holder.key}`, ...place(subject, 'volumes', holder) };
   const fix = `set runk.namespace to the namespace for task pods, such as ${holder.namespace ?? 'default'}`;
   if (namespace === '') {
     const message = `runk.namespace is not set in ${formatRef(holder)} and has no default, so the agent can start no task pod`;
     return [{ ...common, severity: 'deny', message, fix }];
   }
-  if (namespace !== undefined || hasKubeconfig) return [];
   const message = `runk.namespace in ${formatRef(holder)} is a placeholder or no namespace name, so the agent's grant cannot be checked`;
-  return [{ ...common, severity: 'warn', message, fix }];
+  return [{ ...common, severity: 'warn', neverDeny: true, message, fix }];
 }
 
 function token(subject: RunkSubject, agent: Agent, context: Context): Finding[] {
@@ -87,15 +89,11 @@ function grant(
 }
 
 /** A config that no agent mounts yet. Any account of its namespace that holds the grant is taken to be meant for it. */
-function unmounted(
-  { holder, path, line, logging }: RunkConfig,
-  namespace: string,
-  rbac: Rbac,
-  { cluster }: Context,
-): Finding[] {
+function unmounted(config: RunkConfig, namespace: string, rbac: Rbac, { cluster }: Context): Finding[] {
+  const { holder, path, logging } = config;
+  if (hasPlaceholder(holder.namespace)) return [];
   const fallback = { namespace: holder.namespace ?? 'default', name: 'default' };
-  const bound = rbac.bindingsIn(namespace).flatMap(({ subjects }) => subjects.flatMap((each) => accountOf(each) ?? []));
-  const accounts = [fallback, ...bound.filter((account) => account.namespace === fallback.namespace)];
+  const accounts = [fallback, ...accountsBoundIn(rbac, namespace, fallback.namespace)];
   const needed = neededFor(logging);
   if (accounts.some((account) => rbac.missing(account, namespace, needed).length === 0)) return [];
   return [
@@ -104,12 +102,34 @@ function unmounted(
       neverDeny: !WORKLOAD_KINDS.every((kind) => cluster.knows(kind)),
       key: `unmounted:${namespace}`,
       path,
-      innerLine: line,
+      innerLine: config.line,
       message: `this runk config starts tasks in namespace ${namespace}, where no ServiceAccount of ${fallback.namespace} has ${describePermissions(needed)}`,
       fix: `bind the ServiceAccount that the agent will use to a Role in ${namespace} with those verbs`,
       remedy: remedyFor(fallback, namespace, logging),
     },
   ];
+}
+
+/** RBAC without a change and with it. */
+interface Versions {
+  readonly before: Rbac;
+  readonly after: Rbac;
+}
+
+const versionsByChange = new WeakMap<RbacChange, readonly Versions[]>();
+
+/**
+ * When two changes of one set each break the grant, undoing either alone shows nothing. So the change is tried on the
+ * cluster with the set, and then on the cluster without it. All the agents that it reaches share the result.
+ */
+function versionsOf(change: RbacChange, cluster: Cluster): readonly Versions[] {
+  const versions =
+    versionsByChange.get(change) ??
+    [...new Set([cluster, cluster.before])]
+      .flatMap((each) => rbacOf(each) ?? [])
+      .map((rbac) => ({ before: rbac.with(change.key, change.before), after: rbac.with(change.key, change.after) }));
+  versionsByChange.set(change, versions);
+  return versions;
 }
 
 function revocation(
@@ -121,24 +141,11 @@ function revocation(
 ): Finding[] {
   const { account, workload } = agent;
   const { mayName, stage } = context;
-  const cluster = clusterOf(context);
-  const needed = neededFor(config.logging);
-  const rbac = rbacOf(cluster);
-  if (!rbac) return [];
-  const missingWith = (base: Rbac, object: RbacChange['after']): typeof needed =>
-    base.with(change.key, object).missing(account, namespace, needed);
-  const missing = missingWith(rbac, change.after);
-  if (missing.length === 0) return [];
-  const takenFrom = (base: Rbac, after: typeof needed): typeof needed => {
-    const before = missingWith(base, change.before);
-    return after.filter((each) => !before.includes(each));
-  };
-  // When two changes of one set each break the grant, undoing either alone shows nothing. So look at both clusters.
-  const earlier = cluster.before === cluster ? undefined : rbacOf(cluster.before);
-  const taken = [
-    ...takenFrom(rbac, missing),
-    ...(earlier ? takenFrom(earlier, missingWith(earlier, change.after)) : []),
-  ];
+  const versions = versionsOf(change, clusterOf(context));
+  const missing = versions[0]?.after.missing(account, namespace, neededFor(config.logging)) ?? [];
+  const taken = versions.flatMap(({ before, after }) =>
+    before.held(account, namespace, after.missing(account, namespace, missing)),
+  );
   const lost = missing.filter((each) => taken.includes(each));
   if (lost.length === 0) return [];
   const victim = mayName(workload)

@@ -90,7 +90,9 @@ export function kubeletConfigMap(memory) {
 export const SECRETS = ['PRIVATE-KEY-7f3a9c', 'DEPLOY-TOKEN-51be02'];
 
 export function runkConfig(namespace, runk: object = { namespace }) {
-  const config = { mode: 'lite', domainKeyData: SECRETS[0], liteDeployToken: SECRETS[1], runtime: 'runk', runk };
+  const secrets = { domainKeyData: SECRETS[0], liteDeployToken: SECRETS[1] };
+  const capacity = { cpu: 4, memory: '4Gi', storage: '100Gi' };
+  const config = { mode: 'lite', ...secrets, domainID: namespace, runtime: 'runk', runk, capacity };
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',

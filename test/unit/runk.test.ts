@@ -10,7 +10,7 @@ import { CONFIG_INDEX } from '../../src/subjects/runk-agent/indexes.js';
 import { findings, severity } from '../support/judge.js';
 import { policies, serve } from '../support/landfall.js';
 import { binding, RBAC, review, role, runkAgent, runkConfig, runkGrant, SECRETS, yaml } from '../support/manifests.js';
-import { trim } from '../support/state.js';
+import { throughSnapshot, trim } from '../support/state.js';
 import { scratch } from '../support/process.js';
 
 const RUNK = 'runk-rbac';
@@ -168,6 +168,138 @@ t.test('near misses', async (t) => {
   t.same(findings(RUNK, agent, [config, runkGrant('a', ['list', 'watch', 'create', 'delete'])]), [
     'warn: the runk agent Deployment a/agent cannot run tasks in namespace a: ServiceAccount a/default lacks get on pods',
   ]);
+});
+
+/** Every copy of the value in which one scalar is a placeholder. */
+function* hidingOne(value, path = '') {
+  if (typeof value !== 'object' || value === null) return yield [path, '${VAR}'];
+  for (const [name, item] of Object.entries(value)) {
+    if (path === '' && ['apiVersion', 'kind'].includes(name)) continue;
+    for (const [where, hidden] of hidingOne(item, `${path}.${name}`)) {
+      yield [where, Array.isArray(value) ? value.with(Number(name), hidden) : { ...value, [name]: hidden }];
+    }
+  }
+}
+
+t.test('a placeholder in any one value of a working set-up brings no finding', async (t) => {
+  const named = runkAgent('a', { serviceAccountName: 'runner' });
+  const into = { matchExpressions: [{ key: 'into', operator: 'In', values: ['all'] }], matchLabels: { tier: 'x' } };
+  const part = {
+    ...role(undefined, 'part', grant[0].rules),
+    metadata: { name: 'p', labels: { into: 'all', tier: 'x' } },
+  };
+  const byHand = runkAgent('a', {
+    automountServiceAccountToken: false,
+    ...container({
+      image: 'kuscia',
+      volumeMounts: [
+        { name: 'config', mountPath: '/c' },
+        { name: 'token', mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' },
+      ],
+    }),
+    volumes: [
+      { name: 'config', configMap: { name: 'kuscia' } },
+      { name: 'token', projected: { sources: [{ serviceAccountToken: { path: 'token' } }] } },
+    ],
+  });
+  const setUps = {
+    'a Role': [named, config, grant[0], binding('a', 'b', ['Role', 'runk'], account('a', 'runner'))],
+    'an aggregate': [
+      agent,
+      config,
+      part,
+      role(undefined, 'all', [], { aggregationRule: { clusterRoleSelectors: [into] } }),
+      binding(undefined, 'b', ['ClusterRole', 'all'], { kind: 'Group', name: 'system:serviceaccounts:a' }),
+    ],
+    'a token turned back on': [runkAgent('a', { automountServiceAccountToken: true }), config, ...grant, tokenless],
+    'a token by hand': [byHand, config, ...grant],
+  };
+  for (const [name, objects] of Object.entries(setUps)) {
+    const noisy = objects.flatMap((object, index) =>
+      [...hidingOne(object)].flatMap(([where, hidden]) => {
+        const all = objects.with(index, hidden);
+        const found = all.slice(0, 2).flatMap((each) => findings(RUNK, each, all, { stage: 'files' }));
+        return found.length > 0 ? `${object.kind}${where}` : [];
+      }),
+    );
+    t.same(noisy, [], name);
+  }
+  const withText = (text) => ({ ...config, data: { k: text } });
+  t.equal(both(withText('mode: ${MODE}\nruntime: runk\n'), [agent]), 'silent,silent', 'the mode may be master');
+  t.equal(both(withText('runtime: runk\nrunk: ${RUNK}\n'), [agent]), 'warn,warn', 'the block may have a namespace');
+  t.equal(both(withText('runtime: runk\nrunk:\n  {{ toYaml .runk }}\n'), [agent]), 'warn,warn', 'so may an action');
+  t.equal(
+    both(agent, [config, runkGrant('a', ['get', 'list-${X}'])]),
+    'deny,warn',
+    'known text around it still counts',
+  );
+  const [readOnly] = runkGrant('a', ['get']);
+  const [oldObject] = runkGrant('a', ['get', '${VERB}']);
+  t.equal(
+    both(readOnly, [config, agent, grant], { oldObject }),
+    'silent,silent',
+    'a verb that was not known is not taken',
+  );
+});
+
+t.test('a change to RBAC is checked only against the agents that it reaches', async (t) => {
+  const reached = (object, oldObject = undefined) => {
+    const seen = [];
+    const check = ({ agent }) => (seen.push(agent.workload.namespace), []);
+    const spy = { ...builtInPolicies.find(({ id }) => id === RUNK), check };
+    const state = ['a', 'b'].flatMap((each) => [runkConfig(each), runkAgent(each), ...runkGrant(each)]);
+    state.push(binding(undefined, 'edit', ['ClusterRole', 'edit'], account('b')));
+    evaluate(object, { state, oldObject, policies: [spy] });
+    return seen;
+  };
+  const labelled = (labels) => ({ ...role(undefined, 'new', []), metadata: { name: 'new', labels } });
+  t.same(reached(labelled({ other: 'label' })), [], 'an unrelated ClusterRole');
+  t.same(reached(labelled({ [`${RBAC}/aggregate-to-view`]: 'true' })), ['b'], 'a part of a part of a bound role');
+  t.same(reached(runkGrant('a', ['get'])[0], grant[0]), ['a'], 'a bound Role');
+  t.same(reached(grant[0], grant[0]), [], 'a Role that does not change');
+});
+
+t.test('runk-config', async (t) => {
+  const sound = { mode: 'lite', domainID: 'a', runtime: 'runk', runk: { namespace: 'tasks' } };
+  const capacity = { cpu: 0.5, memory: '4Gi', storage: '1Ti' };
+  const having = (rest, name = 'kuscia') => ({
+    ...config,
+    metadata: { name, namespace: 'a' },
+    data: { k: typeof rest === 'string' ? rest : yaml({ ...sound, capacity, ...rest }) },
+  });
+  const namespaces = (...names) => names.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }));
+  const formatOne = having('{"runtime":"runk","runk":{"namespace":"a","enableLogging":false}}');
+  const elsewhere = { runk: { namespace: 'tasks', kubeconfigFile: '/k' } };
+  const table = {
+    sound: [having({}), [], /^$/],
+    'no capacity': [
+      having({ capacity: null }),
+      [],
+      /^warn.*cpu is not set, capacity.memory is not set, capacity.storage/,
+    ],
+    'no quantity': [having({ capacity: { ...capacity, memory: '4GB' } }), [], /: capacity.memory is not a quantity/],
+    'an optional one': [having({ capacity: { ...capacity, pods: 'many' } }), [], /: capacity.pods is not a quantity/],
+    'a placeholder for a value': [having({ capacity: { ...capacity, cpu: '${CPU}' } }), [], /^$/],
+    'a placeholder for the block': [having({ capacity: '${CAPACITY}' }), [], /^$/],
+    'an action that may bring it': [having(`${yaml(sound)}{{ include "capacity" . }}\n`), [], /^$/],
+    'an unknown mode': [having({ mode: 'p2p' }), [], /: mode is not lite or autonomy$/],
+    'no domain': [having({ domainID: '' }), [], /: domainID is not set$/],
+    'one DNS server': [having({ runk: { namespace: 'a', dnsServers: '10.0.0.1' } }), [], /dnsServers is not a list/],
+    'from the agent, through a snapshot': [agent, [throughSnapshot(having({ capacity: null }))], /cpu is not set/],
+    'a snapshot of format 1 does not know the capacity': [agent, [formatOne], /^$/],
+    'no such namespace': [having({}), namespaces('default'), /is tasks, which does not exist/],
+    'the namespace exists': [having({}), namespaces('default', 'tasks'), /^$/],
+    'the namespace may exist': [having({}), namespaces('default', '${NAME}'), /^$/],
+    'only some namespaces are given': [having({}), namespaces('other'), /^$/],
+    'a namespace of another cluster': [having(elsewhere), namespaces('default'), /^$/],
+    'two parties': [having({}), [having({ domainID: 'b' }, 'bob')], /shares the task namespace tasks with/],
+    'one party twice': [having({}), [having({}, 'copy')], /^$/],
+    'a party that is renamed': [having({}), [having({ domainID: 'b' })], /^$/],
+    'a party in another cluster': [having({}), [having({ domainID: 'b', ...elsewhere }, 'bob')], /^$/],
+  };
+  for (const [name, [object, state, expected]] of Object.entries(table)) {
+    t.match(findings('runk-config', object, state).join('\n'), expected, name);
+  }
 });
 
 t.test('Secrets are neither watched nor judged, and the other policies watch no RBAC or ConfigMap', async (t) => {

@@ -1,5 +1,6 @@
 /** Roles and bindings, reduced to what authorization reads. */
 import type { Shape } from '../../text/shape.js';
+import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields, asList, asString, asStrings, at } from '../../text/value.js';
 import { identify, identityOf, labelsOf, type Identity, type KubeObject } from '../object.js';
 import { readLabelSelector, type Labels, type Term } from '../selector.js';
@@ -11,6 +12,8 @@ export interface Rule {
   readonly resources: readonly string[];
   readonly verbs: readonly string[];
   readonly resourceNames: readonly string[];
+  /** Some of it is a placeholder, so it may allow more than it says. */
+  readonly isPartlyKnown?: true;
 }
 
 export interface Role extends Identity {
@@ -27,7 +30,7 @@ export interface Account {
 
 export interface Binding extends Identity {
   readonly role: Identity;
-  /** `User:NAME` and `Group:NAME`. A ServiceAccount is the user that it authenticates as. */
+  /** `User:NAME` and `Group:NAME`. A ServiceAccount is the user that it authenticates as, and `UNKNOWN` is anyone. */
   readonly subjects: readonly string[];
 }
 
@@ -41,7 +44,7 @@ export const RBAC_SHAPE: Shape = {
 
 const ACCOUNT_USER = 'User:system:serviceaccount:';
 
-function userOf({ namespace, name }: Account): string {
+export function userOf({ namespace, name }: Account): string {
   return `${ACCOUNT_USER}${namespace}:${name}`;
 }
 
@@ -65,35 +68,45 @@ export function roleIdentity(kind: string, namespace: string | undefined, name: 
   return identify(`${kind}.${RBAC_GROUP}`, kind === 'Role' ? namespace : undefined, name);
 }
 
+/** A placeholder in place of a whole list stands for any items. */
+const itemsOf = (list: unknown): readonly unknown[] => (hasPlaceholder(list) ? [UNKNOWN] : asList(list));
+
+const UNKNOWN_RULE = { apiGroups: UNKNOWN, resources: UNKNOWN, verbs: UNKNOWN };
+
+function readRule(value: unknown): Rule {
+  const { apiGroups, resources, verbs, resourceNames } = asFields(hasPlaceholder(value) ? UNKNOWN_RULE : value);
+  return {
+    // A list item left blank in YAML reaches the API server as the empty string, which is the core group.
+    apiGroups: asStrings(itemsOf(apiGroups).map((group) => group ?? '')),
+    resources: asStrings(itemsOf(resources)),
+    verbs: asStrings(itemsOf(verbs)),
+    resourceNames: asStrings(resourceNames),
+    ...(containsPlaceholder(value) && { isPartlyKnown: true }),
+  };
+}
+
 function readRole(object: KubeObject): Role {
-  const rules = asList(object.rules)
-    .map(asFields)
-    .map((rule) => ({
-      // A list item left blank in YAML reaches the API server as the empty string, which is the core group.
-      apiGroups: asStrings(asList(rule.apiGroups).map((group) => group ?? '')),
-      resources: asStrings(rule.resources),
-      verbs: asStrings(rule.verbs),
-      resourceNames: asStrings(rule.resourceNames),
-    }));
   const selectors = object.kind === 'ClusterRole' ? at(object, ['aggregationRule', 'clusterRoleSelectors']) : [];
   return {
     ...identityOf(object),
     labels: labelsOf(object),
-    rules,
+    rules: itemsOf(object.rules).map(readRule),
     aggregates: asList(selectors).map(readLabelSelector),
   };
 }
 
+function readSubject(value: unknown, bindingNamespace: string | undefined): string {
+  const subject = asFields(value);
+  if (hasPlaceholder(value) || hasPlaceholder(subject.kind)) return UNKNOWN;
+  const name = asString(subject.name) ?? '';
+  if (subject.kind !== 'ServiceAccount') return `${asString(subject.kind) ?? ''}:${name}`;
+  return userOf({ namespace: asString(subject.namespace) ?? bindingNamespace ?? '', name });
+}
+
 function readBinding(object: KubeObject): Binding {
   const identity = identityOf(object);
-  const roleRef = asFields(object.roleRef);
-  const subjects = asList(object.subjects)
-    .map(asFields)
-    .map((subject) => {
-      const name = asString(subject.name) ?? '';
-      if (subject.kind !== 'ServiceAccount') return `${asString(subject.kind) ?? ''}:${name}`;
-      return userOf({ namespace: asString(subject.namespace) ?? identity.namespace ?? '', name });
-    });
+  const roleRef = asFields(hasPlaceholder(object.roleRef) ? { name: UNKNOWN } : object.roleRef);
+  const subjects = itemsOf(object.subjects).map((subject) => readSubject(subject, identity.namespace));
   const role = roleIdentity(asString(roleRef.kind) ?? '', identity.namespace, asString(roleRef.name) ?? '');
   return { ...identity, role, subjects };
 }

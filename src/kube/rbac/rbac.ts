@@ -1,30 +1,12 @@
 /** Authorization, as the API server's RBAC authorizer and the ClusterRole aggregation controller decide it. */
+import { Derivable, remember } from '../../text/memo.js';
+import { MultiMap } from '../../text/multi-map.js';
+import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
 import type { Identity, KubeObject } from '../object.js';
-import { matches } from '../selector.js';
+import { ANY_LABEL, labelKeysOf, selectorKeysOf, selects, type Reading } from './aggregation.js';
 import { readRoleOrBinding, subjectsOf, type Account, type Binding, type Role, type Rule } from './objects.js';
 import { RbacIndex } from './rbac-index.js';
-
-export interface Permission {
-  readonly verb: string;
-  /** Empty for the core group. */
-  readonly group: string;
-  /** Such as `pods` or `pods/log`. */
-  readonly resource: string;
-  /** The one object asked for. Without it, a rule with `resourceNames` never applies. */
-  readonly name?: string;
-}
-
-export function ruleAllows(rule: Rule, { verb, group, resource, name }: Permission): boolean {
-  const lists = (values: readonly string[], value: string): boolean => values.includes('*') || values.includes(value);
-  const subresource = resource.split('/')[1];
-  return (
-    lists(rule.verbs, verb) &&
-    lists(rule.apiGroups, group) &&
-    // `*/log` is a wildcard; `pods/*` is not.
-    (lists(rule.resources, resource) || (subresource !== undefined && rule.resources.includes(`*/${subresource}`))) &&
-    (rule.resourceNames.length === 0 || (name !== undefined && rule.resourceNames.includes(name)))
-  );
-}
+import { ruleAllows, type Permission } from './rules.js';
 
 export interface RbacLayer {
   readonly index: RbacIndex;
@@ -32,12 +14,29 @@ export interface RbacLayer {
   readonly covers: (identity: Identity) => boolean;
 }
 
-export class Rbac {
+/** What has been worked out under one reading of placeholders. */
+class WorkedOut {
+  readonly aggregated = new Map<Role, readonly Rule[]>();
+  /** By role key. */
+  readonly allowed = new Map<string, WeakMap<Permission, boolean>>();
+}
+
+function candidateParts(index: RbacIndex, aggregate: Role): Iterable<Role> {
+  const labels = selectorKeysOf(aggregate);
+  if (labels.includes(ANY_LABEL)) return index.clusterRoles;
+  return new Set([...labels, ANY_LABEL].flatMap((label) => [...index.clusterRolesByLabel.get(label)]));
+}
+
+/** Make a new one whenever an index changes, since it works out each role once. */
+export class Rbac extends Derivable {
   readonly #layers: readonly RbacLayer[];
-  readonly #aggregated = new Map<Role, readonly Rule[]>();
+  readonly #workedOut = { certain: new WorkedOut(), possible: new WorkedOut() };
+  /** By subject, then namespace. A group may be bound in every namespace, and is asked about for each of its members. */
+  readonly #bound = new Map<string, MultiMap<string | undefined, Binding>>();
 
   /** An object in an earlier layer replaces the one of its identity in a later layer. */
   constructor(layers: readonly RbacLayer[]) {
+    super();
     this.#layers = layers;
   }
 
@@ -48,58 +47,124 @@ export class Rbac {
     return new Rbac([{ index, covers: (identity) => identity.key === key }, ...this.#layers]);
   }
 
-  /** Those of the permissions that the account does not have in the namespace. */
+  /** Those of the permissions that the account does not have in the namespace, however placeholders are filled in. */
   missing<P extends Permission>(account: Account, namespace: string, permissions: readonly P[]): P[] {
-    const rules = this.bindingsOf(account)
-      .filter((binding) => (binding.namespace ?? namespace) === namespace)
-      .flatMap((binding) => this.rulesOf(binding.role));
-    return permissions.filter((permission) => !rules.some((rule) => ruleAllows(rule, permission)));
+    const subjects = subjectsOf(account);
+    const unmet = (wanted: readonly P[], bindings: readonly Binding[]): P[] =>
+      wanted.filter((each) => !bindings.some(({ role }) => this.allows(role, each, 'possible')));
+    const left = unmet(permissions, this.#applying(subjects, namespace));
+    if (left.length === 0) return left;
+    const mayApply = (binding: Binding): boolean =>
+      mayEqual(binding.namespace ?? namespace, namespace) &&
+      binding.subjects.some((bound) => subjects.some((subject) => mayEqual(bound, subject)));
+    return unmet(left, this.#visible((index) => index.partlyKnownBindings).filter(mayApply));
+  }
+
+  /** Those of the permissions that the account has in the namespace, however placeholders are filled in. */
+  held<P extends Permission>(account: Account, namespace: string, permissions: readonly P[]): P[] {
+    const bindings = this.#applying(subjectsOf(account), namespace);
+    return permissions.filter((each) => bindings.some(({ role }) => this.allows(role, each, 'certain')));
+  }
+
+  /** Whether the role that a binding refers to has the permission. */
+  allows(role: Identity, permission: Permission, reading: Reading): boolean {
+    const known = remember(this.#workedOut[reading].allowed, role.key, () => new WeakMap<Permission, boolean>());
+    const answer = known.get(permission) ?? this.#decide(role, permission, reading);
+    known.set(permission, answer);
+    return answer;
   }
 
   /** The bindings, in any namespace, that reach the account. */
   bindingsOf(account: Account): Binding[] {
-    return subjectsOf(account).flatMap((subject) => this.#visible((layer) => layer.bySubject.get(subject)));
+    return subjectsOf(account).flatMap((subject) => this.#visible((index) => index.bySubject.get(subject)));
   }
 
   /** The RoleBindings of the namespace, and every ClusterRoleBinding. */
   bindingsIn(namespace: string): Binding[] {
-    return [namespace, undefined].flatMap((scope) => this.#visible((layer) => layer.byNamespace.get(scope)));
+    return [namespace, undefined].flatMap((scope) => this.bindingsAt(scope));
+  }
+
+  /** The RoleBindings of the namespace or, with none, the ClusterRoleBindings. */
+  bindingsAt(namespace: string | undefined): Binding[] {
+    return this.#visible((index) => index.byNamespace.get(namespace));
+  }
+
+  /** The bindings through which this version of a role or binding has any effect. */
+  bindingsThatDependOn(entry: Role | Binding): Binding[] {
+    if ('subjects' in entry) return [entry];
+    const roles = new Set([entry]);
+    // The loop also visits the roles that it adds, since an aggregate may itself be selected.
+    for (const part of entry.kind === 'ClusterRole' ? roles : []) {
+      for (const label of [...labelKeysOf(part), ANY_LABEL]) {
+        for (const aggregate of this.#visible((index) => index.aggregatesBySelector.get(label))) {
+          if (selects(aggregate, part, 'certain')) roles.add(aggregate);
+        }
+      }
+    }
+    return [...roles].flatMap(({ key }) => this.#visible((index) => index.byRole.get(key)));
   }
 
   role(identity: Identity): Role | undefined {
-    return this.#layers.find((layer) => layer.covers(identity))?.index.roles.get(identity.key);
+    return this.#homeOf(identity)?.roles.get(identity.key);
   }
 
   /** None, for a role that does not exist. */
-  rulesOf(identity: Identity): readonly Rule[] {
+  rulesOf(identity: Identity, reading: Reading = 'certain'): readonly Rule[] {
     const role = this.role(identity);
     if (!role || role.aggregates.length === 0) return role?.rules ?? [];
-    const known = this.#aggregated.get(role);
-    if (known) return known;
-    // Roles may select each other.
-    this.#aggregated.set(role, []);
-    const rules = this.#aggregate(role);
-    this.#aggregated.set(role, rules);
-    return rules;
+    const { aggregated } = this.#workedOut[reading];
+    return remember(aggregated, role, () => {
+      // Roles may select each other.
+      aggregated.set(role, []);
+      return this.#aggregate(role, reading);
+    });
+  }
+
+  #decide(role: Identity, permission: Permission, reading: Reading): boolean {
+    const grants = (each: Identity): boolean =>
+      this.rulesOf(each, reading).some((rule) => ruleAllows(rule, permission, reading));
+    if (grants(role)) return true;
+    if (reading === 'certain') return false;
+    const unidentified = this.#visible((index) => index.unidentifiedRoles);
+    return hasPlaceholder(role.key) || unidentified.some((each) => mayEqual(each.key, role.key) && grants(each));
   }
 
   /** The controller replaces an aggregated role's own rules once the roles that it selects have any. */
-  #aggregate(role: Role): readonly Rule[] {
-    const isPart = (other: Role): boolean =>
-      other.key !== role.key && role.aggregates.some((term) => matches(other.labels, term));
-    const parts = this.#visible((layer) => layer.clusterRoles.values()).filter(isPart);
-    const gathered = new Set(parts.flatMap((part) => this.rulesOf(part)));
-    if (gathered.size > 0) return [...gathered];
-    // If a change has taken away the last part, the role's own rules are only the controller's copy of that part.
-    const home = this.#layers.find((layer) => layer.covers(role))?.index;
-    const isCopy = [...(home?.clusterRoles.values() ?? [])].some((other) => isPart(other) && other.rules.length > 0);
-    return isCopy ? [] : role.rules;
+  #aggregate(role: Role, reading: Reading): readonly Rule[] {
+    const candidates = this.#visible((index) => candidateParts(index, role));
+    const parts = candidates.filter((part) => selects(role, part, reading));
+    const gathered = new Set(parts.flatMap((part) => this.rulesOf(part, reading)));
+    // Replacing takes rules away, so here a doubt counts the other way.
+    const replaces = (part: Role): boolean => selects(role, part, reading === 'certain' ? 'possible' : 'certain');
+    const home = this.#homeOf(role);
+    const isReplaced =
+      candidates.some((part) => replaces(part) && this.rulesOf(part, reading).length > 0) ||
+      // If a change has taken away the last part, the role's own rules are only the controller's copy of that part.
+      [...(home ? candidateParts(home, role) : [])].some((part) => replaces(part) && part.rules.length > 0);
+    return isReplaced ? [...gathered] : [...gathered, ...role.rules];
   }
 
-  #visible<T extends Identity>(itemsOf: (layer: RbacIndex) => Iterable<T>): T[] {
-    return this.#layers.flatMap((layer, depth) => {
-      const above = this.#layers.slice(0, depth);
-      return [...itemsOf(layer.index)].filter((item) => !above.some((other) => other.covers(item)));
+  #applying(subjects: readonly string[], namespace: string): Binding[] {
+    return subjects.flatMap((subject) => {
+      const byNamespace = remember(this.#bound, subject, () => {
+        const bindings = new MultiMap<string | undefined, Binding>();
+        for (const each of this.#visible((index) => index.bySubject.get(subject))) bindings.add(each.namespace, each);
+        return bindings;
+      });
+      return [...byNamespace.get(namespace), ...byNamespace.get(undefined)];
     });
+  }
+
+  #homeOf(identity: Identity): RbacIndex | undefined {
+    return this.#layers.find((layer) => layer.covers(identity))?.index;
+  }
+
+  /** The items of all layers, less those that an earlier layer replaces. */
+  #visible<T extends Identity>(itemsOf: (index: RbacIndex) => Iterable<T>): T[] {
+    const visible: T[] = [];
+    for (const { index } of this.#layers) {
+      for (const item of itemsOf(index)) if (this.#homeOf(item) === index) visible.push(item);
+    }
+    return visible;
   }
 }

@@ -1,5 +1,6 @@
 /** The workload side of a Kuscia agent: what it mounts and whom it runs as. */
 import type { Path } from '../../text/source.js';
+import { containsPlaceholder, hasPlaceholder, mayEqual } from '../../text/unknown.js';
 import { asBoolean, asFields, asList, asString, asStrings, type Fields } from '../../text/value.js';
 import { keyOf, type Identity } from '../../kube/object.js';
 import type { Account } from '../../kube/rbac/objects.js';
@@ -11,7 +12,7 @@ export interface Agent {
   readonly workload: Identity;
   readonly specPath: Path;
   readonly account: Account;
-  /** The pod's own word on its token. Undefined leaves it to the ServiceAccount. */
+  /** The pod's own word on its token. Undefined leaves it to the ServiceAccount. A placeholder counts as true. */
   readonly mountsToken: boolean | undefined;
   readonly mounts: readonly Mount[];
 }
@@ -23,7 +24,8 @@ interface Mount {
   readonly only: readonly string[] | undefined;
 }
 
-const TOKEN_PATH = /^(?:\/var)?\/run\/secrets\/kubernetes\.io\/serviceaccount(?:\/token)?\/?$/;
+const TOKEN_FOLDER = '/run/secrets/kubernetes.io/serviceaccount';
+const TOKEN_PATHS = [TOKEN_FOLDER, `/var${TOKEN_FOLDER}`].flatMap((folder) => [folder, `${folder}/token`]);
 const STARTS_KUSCIA =
   /(?:^|[\s/;&"'])kuscia\s+(?:start|lite|autonomy|master|-)|\bbin\/kuscia(?![\w./-])|(?:start|run)[_-]kuscia/i;
 
@@ -55,22 +57,33 @@ function mountsOf(volume: Fields, subPath: string | undefined, namespace: string
   });
 }
 
+/** A volume that holds a token, mounted where clients look for one. */
+function mayMountTokenByHand(spec: Fields, volumeMounts: readonly Fields[]): boolean {
+  const holdsToken = (volume: Fields): boolean =>
+    volume.secret != null ||
+    containsPlaceholder(volume.projected) ||
+    asList(asFields(volume.projected).sources).some((each) => asFields(each).serviceAccountToken != null);
+  const names = asList(spec.volumes)
+    .map(asFields)
+    .filter(holdsToken)
+    .map(({ name }) => asString(name) ?? '');
+  return volumeMounts.some(
+    ({ name, mountPath }) =>
+      TOKEN_PATHS.some((path) => mayEqual(asString(mountPath)?.replace(/\/$/, '') ?? '', path)) &&
+      names.some((each) => mayEqual(each, asString(name) ?? '')),
+  );
+}
+
 function readAgent(workload: Identity, { spec, specPath }: PodSet): Agent {
   const namespace = workload.namespace ?? 'default';
   const volumes = new Map(asList(spec.volumes).map((volume) => [asFields(volume).name, asFields(volume)]));
   const volumeMounts = containersOf(spec).flatMap((container) => asList(container.volumeMounts).map(asFields));
-  const mountsTokenByHand = volumeMounts.some(({ name, mountPath }) => {
-    const volume = asFields(volumes.get(name));
-    const projects = asList(asFields(volume.projected).sources).some(
-      (each) => asFields(each).serviceAccountToken != null,
-    );
-    return TOKEN_PATH.test(asString(mountPath) ?? '') && (projects || volume.secret != null);
-  });
+  const automount = spec.automountServiceAccountToken;
   return {
     workload,
     specPath,
     account: { namespace, name: asString(spec.serviceAccountName) ?? asString(spec.serviceAccount) ?? 'default' },
-    mountsToken: mountsTokenByHand || asBoolean(spec.automountServiceAccountToken),
+    mountsToken: mayMountTokenByHand(spec, volumeMounts) || hasPlaceholder(automount) || asBoolean(automount),
     mounts: volumeMounts.flatMap(({ name, subPath }) =>
       mountsOf(asFields(volumes.get(name)), asString(subPath), namespace),
     ),
@@ -109,8 +122,8 @@ export function agentsIn(resource: Resource): readonly Agent[] {
   const { identity } = resource;
   const saved = resource.saved(SAVED);
   if (saved !== undefined) return asList(saved).map((each) => restoreAgent(identity, asFields(each)));
-  const running = resource.derive(workloadIn)?.podSets.filter(({ spec }) => runsKuscia(spec)) ?? [];
-  if (running.length === 0) return [];
-  const templates = new Map(running.map((podSet) => [podSet.specPath.join(), podSet]));
-  return Array.from(templates.values(), (podSet) => readAgent(identity, podSet));
+  const podSets = resource.derive(workloadIn)?.podSets ?? [];
+  const templates =
+    podSets.length > 1 ? new Map(podSets.map((each) => [each.specPath.join(), each])).values() : podSets;
+  return [...templates].filter(({ spec }) => runsKuscia(spec)).map((podSet) => readAgent(identity, podSet));
 }

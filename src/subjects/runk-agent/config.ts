@@ -1,10 +1,11 @@
 /** Kuscia's config file. It also holds a private key and a token, so only the few runk fields leave this module. */
-import { maskPlaceholders, UNKNOWN } from '../../text/unknown.js';
+import { hasPlaceholder, maskPlaceholders, mayEqual, UNKNOWN } from '../../text/unknown.js';
 import type { Path } from '../../text/source.js';
 import { asFields, asList, asString, type Fields } from '../../text/value.js';
-import { EMBEDDED_LIMITS, normalizeText, parseDocuments } from '../../text/yaml.js';
+import { EMBEDDED_LIMITS, normalizeText, parseDocuments, type Document } from '../../text/yaml.js';
 import { identityOf, type Identity, type KubeObject } from '../../kube/object.js';
 import { saving, type Resource } from '../../state/resource.js';
+import { faultsIn, isSetting, type Fault } from './faults.js';
 
 export interface RunkConfig {
   /** The ConfigMap or Secret. */
@@ -17,15 +18,20 @@ export interface RunkConfig {
   readonly logging: boolean;
   /** The line within the value on which `runk.namespace` is written. */
   readonly line?: number | undefined;
+  /** The party that the agent works for. Undefined when it is not known. */
+  readonly domain?: string | undefined;
+  /** The settings that are known to stop the agent. */
+  readonly faults?: readonly Fault[];
 }
 
 /** Values read from one object. A real ConfigMap has one. */
 const MAX_VALUES = 32;
 
-function readNamespace(value: unknown): string | undefined {
+/** A namespace or a domain. */
+function readName(value: unknown): string | undefined {
   if (value == null) return '';
   if (typeof value === 'number') return String(value);
-  // Anything but a namespace name is a placeholder of some kind. It is never quoted, since it may have swallowed other lines.
+  // Anything but such a name is a placeholder of some kind. It is never quoted, since it may have swallowed other lines.
   if (typeof value !== 'string' || !/^[a-z0-9-]{0,63}$/.test(value)) return undefined;
   // The parser's strings are slices that keep the whole file, secrets and all, in memory. So copy.
   return Buffer.from(value).toString();
@@ -45,39 +51,65 @@ function valuesOf(object: KubeObject): { field: string; dataKey: string; text: s
   return [...byKey.values()];
 }
 
+/** A template action on a line of its own, such as an `include`, may bring any setting. */
+const OPEN_LINE = /^[ \t]*\{[{%]/m;
+
+/** A snapshot of format 1 has this in place of the file. It says nothing of the other settings. */
+const STAND_IN = /^\{"runtime":"runk","runk":\{[^\n]*"enableLogging":(?:true|false)\}\}$/;
+
+const documents = new WeakMap<RunkConfig, Document>();
+
+/** The line within the value on which a setting, or else its nearest parent, is written. It parses the text again. */
+export function lineOf(config: RunkConfig, path: Path): number | undefined {
+  return documents.get(config)?.locate(path).line;
+}
+
 /** A value that does not mention runk is not parsed. */
 function readRunkConfigs(object: KubeObject): RunkConfig[] {
   const values = valuesOf(object).filter(({ text }) => text.includes('runtime') && /\brunk\b/.test(text));
-  return values.slice(0, MAX_VALUES).flatMap(({ field, dataKey, text, encoded }) => {
+  return values.slice(0, MAX_VALUES).flatMap(({ field, dataKey, text, encoded }): RunkConfig | [] => {
     const [document] = parseDocuments(maskPlaceholders(normalizeText(text)), EMBEDDED_LIMITS).documents;
-    const { runtime, mode, runk } = asFields(document?.value);
-    if (!document || runtime !== 'runk' || asString(mode)?.toLowerCase() === 'master') return [];
-    const { namespace, kubeconfigFile, enableLogging } = asFields(runk);
-    return {
+    const settings = asFields(document?.value);
+    const { runtime, mode, runk, domainID } = settings;
+    if (!document || runtime !== 'runk' || mayEqual(asString(mode)?.toLowerCase() ?? '', 'master')) return [];
+    const isWhole = !OPEN_LINE.test(text) && !STAND_IN.test(text);
+    const {
+      namespace = isWhole && !hasPlaceholder(runk) ? '' : UNKNOWN,
+      kubeconfigFile,
+      enableLogging,
+    } = asFields(runk);
+    const config: RunkConfig = {
       holder: identityOf(object),
       dataKey,
       path: [field, dataKey],
-      taskNamespace: readNamespace(namespace),
+      taskNamespace: readName(namespace),
       hasKubeconfig: asString(kubeconfigFile) !== undefined,
       logging: enableLogging === true,
-      line: encoded ? undefined : document.locate(runk === undefined ? ['runtime'] : ['runk', 'namespace']).line,
+      domain: asString(readName(domainID)),
+      faults: faultsIn(settings).filter(({ isMissing }) => isWhole || !isMissing),
+      get line() {
+        return lineOf(config, runk === undefined ? ['runtime'] : ['runk', 'namespace']);
+      },
     };
+    if (!encoded) documents.set(config, document);
+    return config;
   });
+}
+
+/** The config without its lines, which keep the whole text in memory. */
+export function withoutText(config: RunkConfig): RunkConfig {
+  return { ...restoreRunkConfig(config.holder, factsOf(config)), path: config.path };
 }
 
 const SAVED = 'runkConfigs';
 
+function factsOf({ dataKey, taskNamespace, hasKubeconfig, logging, domain, faults }: RunkConfig): Fields {
+  return { dataKey, taskNamespace: taskNamespace ?? UNKNOWN, hasKubeconfig, logging, domain, faults };
+}
+
 /** The facts that policies need, for the state and for snapshots. */
 export function saveRunkConfigs(configs: readonly RunkConfig[]): Fields {
-  return saving(
-    SAVED,
-    configs.map(({ dataKey, taskNamespace, hasKubeconfig, logging }) => ({
-      dataKey,
-      taskNamespace: taskNamespace ?? UNKNOWN,
-      hasKubeconfig,
-      logging,
-    })),
-  );
+  return saving(SAVED, configs.map(factsOf));
 }
 
 function restoreRunkConfig(holder: Identity, saved: Fields): RunkConfig {
@@ -86,9 +118,13 @@ function restoreRunkConfig(holder: Identity, saved: Fields): RunkConfig {
     holder,
     dataKey,
     path: ['data', dataKey],
-    taskNamespace: readNamespace(saved.taskNamespace),
+    taskNamespace: readName(saved.taskNamespace),
     hasKubeconfig: saved.hasKubeconfig === true,
     logging: saved.logging === true,
+    domain: asString(readName(saved.domain)),
+    faults: asList(saved.faults)
+      .map(asFields)
+      .flatMap(({ setting, isMissing }) => (isSetting(setting) ? { setting, isMissing: isMissing === true } : [])),
   };
 }
 

@@ -1,28 +1,53 @@
 /** What the state keeps for runk agents: the agents, their configs, and who may do what. */
-import { CONFIG_MAP, RBAC_KINDS, SECRET, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { CONFIG_MAP, kind, RBAC_KINDS, SECRET, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { isTerminating, kindIdOf } from '../../kube/object.js';
 import { builtInRoles } from '../../kube/rbac/built-in-roles.js';
-import { RBAC_GROUP, RBAC_SHAPE, readRoleOrBinding, type Binding, type Role } from '../../kube/rbac/objects.js';
+import {
+  RBAC_GROUP,
+  RBAC_SHAPE,
+  readRoleOrBinding,
+  subjectsOf,
+  type Binding,
+  type Role,
+} from '../../kube/rbac/objects.js';
 import { RbacIndex } from '../../kube/rbac/rbac-index.js';
 import { Rbac, type RbacLayer } from '../../kube/rbac/rbac.js';
 import { authorshipOf } from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
 import { keyedIndex, type IndexDefinition } from '../../state/indexes.js';
 import { project } from '../../text/shape.js';
+import { hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields } from '../../text/value.js';
-import { agentsIn, saveAgents } from './agent.js';
-import { runkConfigsIn, saveRunkConfigs } from './config.js';
+import { agentsIn, saveAgents, type Agent } from './agent.js';
+import { runkConfigsIn, saveRunkConfigs, withoutText, type RunkConfig } from './config.js';
+import { linkedIndex } from './linked-index.js';
 
-export const AGENT_INDEX = keyedIndex(WORKLOAD_KINDS, (resource) => {
-  const agents = resource.derive(agentsIn);
-  const counts = agents.length > 0 && !isTerminating(resource.object) && authorshipOf(resource.object) !== 'covered';
-  return counts ? { fields: saveAgents(agents), entry: agents } : undefined;
-});
+export const AGENT_INDEX = linkedIndex<readonly Agent[]>(
+  WORKLOAD_KINDS,
+  (resource) => {
+    const agents = resource.derive(agentsIn);
+    const counts = agents.length > 0 && !isTerminating(resource.object) && authorshipOf(resource.object) !== 'covered';
+    return counts ? { fields: saveAgents(agents), entry: agents } : undefined;
+  },
+  // By each RBAC subject that reaches an agent, and by the key of each ConfigMap or Secret that it mounts.
+  (agents) => agents.flatMap(({ account, mounts }) => [...subjectsOf(account), ...mounts.map(({ key }) => key)]),
+);
 
-export const CONFIG_INDEX = keyedIndex([CONFIG_MAP, SECRET], (resource) => {
-  const configs = resource.derive(runkConfigsIn);
-  return configs.length > 0 ? { fields: saveRunkConfigs(configs), entry: configs } : undefined;
-});
+export const CONFIG_INDEX = linkedIndex<readonly RunkConfig[]>(
+  [CONFIG_MAP, SECRET],
+  (resource) => {
+    const configs = resource.derive(runkConfigsIn);
+    return configs.length > 0 ? { fields: saveRunkConfigs(configs), entry: configs.map(withoutText) } : undefined;
+  },
+  (configs) => configs.flatMap(({ taskNamespace }) => taskNamespace ?? []),
+);
+
+/** Every Namespace, with nothing but its name. The links find those whose name is a placeholder. */
+export const NAMESPACE_NAME_INDEX = linkedIndex<string>(
+  [kind('v1', 'Namespace', { clusterScoped: true })],
+  ({ identity }) => ({ fields: {}, entry: identity.name }),
+  (name) => (hasPlaceholder(name) ? [UNKNOWN] : []),
+);
 
 /** Only the accounts that turn their token off are kept. */
 export const ACCOUNT_INDEX = keyedIndex([SERVICE_ACCOUNT], ({ object }) =>
@@ -38,7 +63,7 @@ export const RBAC_INDEX: IndexDefinition<RbacIndex, Role | Binding> = {
 };
 
 function authorizerOf(cluster: Cluster): Rbac | undefined {
-  if (!RBAC_KINDS.every((kind) => cluster.knows(kindIdOf(kind)))) return undefined;
+  if (!RBAC_KINDS.every((each) => cluster.knows(kindIdOf(each)))) return undefined;
   const layers = [...cluster.incoming, cluster.stored].map((store): RbacLayer => ({
     index: store.index(RBAC_INDEX),
     covers: (identity) => store.has(identity),

@@ -1,12 +1,15 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
-import { RBAC_GROUP } from '../../kube/rbac/objects.js';
+import { readRoleOrBinding, RBAC_GROUP, userOf } from '../../kube/rbac/objects.js';
 import type { Cluster } from '../../state/cluster.js';
 import { readsOf } from '../../state/indexes.js';
+import type { Resource } from '../../state/resource.js';
 import { WRITES_AND_AUDITS, type Subject, type Submission } from '../subject.js';
 import { agentsIn, type Agent } from './agent.js';
 import { runkConfigsIn, type RunkConfig } from './config.js';
-import { ACCOUNT_INDEX, AGENT_INDEX, CONFIG_INDEX, RBAC_INDEX } from './indexes.js';
+import { ACCOUNT_INDEX, AGENT_INDEX, CONFIG_INDEX, NAMESPACE_NAME_INDEX, RBAC_INDEX, rbacOf } from './indexes.js';
+import { linkedEntries } from './linked-index.js';
 
 /** A Role, ClusterRole or binding that is being created, changed or deleted. */
 export interface RbacChange {
@@ -31,10 +34,15 @@ export function knownAgents(cluster: Cluster): Agent[] {
   return cluster.entries(AGENT_INDEX).flat();
 }
 
+function agentsLinkedTo(links: readonly string[], cluster: Cluster): Agent[] {
+  return [...linkedEntries(cluster, AGENT_INDEX, links)].flat();
+}
+
 function mounts(agent: Agent, { holder, dataKey }: RunkConfig): boolean {
   return agent.mounts.some(({ key, only }) => key === holder.key && (only?.includes(dataKey) ?? true));
 }
 
+/** Each agent with each runk config that it mounts. */
 function withConfigs(agents: readonly Agent[], cluster: Cluster): { agent: Agent; config: RunkConfig }[] {
   return agents.flatMap((agent) =>
     [...new Set(agent.mounts.map(({ key }) => key))]
@@ -49,8 +57,14 @@ function affectedByRbac({ resource, old, deleted }: Submission, cluster: Cluster
   const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
   // A new object takes nothing away, unless it is a ClusterRole that replaces the rules of an aggregated one.
   if (!before && kind !== 'ClusterRole') return [];
+  const versions = [before, after].flatMap((object) => (object ? readRoleOrBinding(object) : []));
+  if (isDeepStrictEqual(versions[0], versions[1])) return [];
+  // Another change of the same set may have cut the link from this object to an agent, so look at both clusters.
+  const subjects = [...new Set([cluster, cluster.before])]
+    .flatMap((each) => versions.flatMap((version) => rbacOf(each)?.bindingsThatDependOn(version) ?? []))
+    .flatMap((binding) => binding.subjects);
   const change = { key, before, after };
-  return withConfigs(cluster.derive(knownAgents), cluster)
+  return withConfigs(agentsLinkedTo(subjects, cluster), cluster)
     .filter(({ config }) => (namespace ?? config.taskNamespace) === config.taskNamespace)
     .map((pair) => ({ arrived: 'rbac', change, ...pair }));
 }
@@ -62,17 +76,21 @@ function find(submission: Submission, cluster: Cluster): RunkSubject[] {
   if (kindId.endsWith(RBAC_GROUP)) return affectedByRbac(submission, cluster);
   if (deleted) return [];
   if (kindId === 'ServiceAccount') {
-    const users = cluster
-      .derive(knownAgents)
-      .filter(({ account }) => account.namespace === namespace && account.name === name);
+    const users = agentsLinkedTo([userOf({ namespace: namespace ?? '', name })], cluster).filter(
+      ({ account }) => account.name === name,
+    );
     return withConfigs(users, cluster).map((pair) => ({ arrived: 'account', account: resource.object, ...pair }));
   }
   const own = resource.derive(agentsIn);
   if (own.length > 0) return withConfigs(own, cluster).map((pair) => ({ arrived: 'workload', ...pair }));
   return resource.derive(runkConfigsIn).flatMap((config) => {
-    const agents = cluster.derive(knownAgents).filter((agent) => mounts(agent, config));
+    const agents = agentsLinkedTo([config.holder.key], cluster).filter((agent) => mounts(agent, config));
     return (agents.length > 0 ? agents : [undefined]).map((agent) => ({ arrived: 'config', config, agent }) as const);
   });
+}
+
+function mayBeIn(resource: Resource): boolean {
+  return resource.identity.kindId !== 'ConfigMap' || resource.derive(runkConfigsIn).length > 0;
 }
 
 /** A Kuscia agent that starts its tasks as pods of the cluster that it runs in. */
@@ -84,5 +102,25 @@ export const runkAgent: Subject<RunkSubject> = {
   ],
   indexes: INDEXES,
   find,
-  mayBeIn: (resource) => resource.identity.kindId !== 'ConfigMap' || resource.derive(runkConfigsIn).length > 0,
+  mayBeIn,
+};
+
+/** A runk config that arrives, or one that an arriving agent mounts. */
+export interface RunkConfigSubject {
+  readonly config: RunkConfig;
+  readonly agent?: Agent;
+}
+
+/** For policies about the config alone. They bring no RBAC to the webhook, and judge a config once however many mount it. */
+export const runkConfig: Subject<RunkConfigSubject> = {
+  triggers: [{ kinds: [CONFIG_MAP, ...WORKLOAD_KINDS], operations: WRITES_AND_AUDITS }],
+  indexes: [CONFIG_INDEX, NAMESPACE_NAME_INDEX],
+  find: ({ resource, partial }, cluster) =>
+    partial
+      ? []
+      : [
+          ...resource.derive(runkConfigsIn).map((config) => ({ config })),
+          ...withConfigs(resource.derive(agentsIn), cluster),
+        ],
+  mayBeIn,
 };

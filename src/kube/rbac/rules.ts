@@ -1,0 +1,30 @@
+/** One rule against one request. */
+import { mayEqual } from '../../text/unknown.js';
+import type { Reading } from './aggregation.js';
+import type { Rule } from './objects.js';
+
+export interface Permission {
+  readonly verb: string;
+  /** Empty for the core group. */
+  readonly group: string;
+  /** Such as `pods` or `pods/log`. */
+  readonly resource: string;
+  /** The one object asked for. Without it, a rule with `resourceNames` never applies. */
+  readonly name?: string;
+}
+
+const has = (values: readonly string[], value: string): boolean => values.includes(value);
+const mayHave = (values: readonly string[], value: string): boolean => values.some((each) => mayEqual(each, value));
+
+export function ruleAllows(rule: Rule, { verb, group, resource, name }: Permission, reading: Reading): boolean {
+  const lists = rule.isPartlyKnown && reading === 'possible' ? mayHave : has;
+  const covers = (values: readonly string[], value: string): boolean => lists(values, '*') || lists(values, value);
+  const slash = resource.indexOf('/');
+  return (
+    covers(rule.verbs, verb) &&
+    covers(rule.apiGroups, group) &&
+    // `*/log` is a wildcard; `pods/*` is not.
+    (covers(rule.resources, resource) || (slash !== -1 && lists(rule.resources, `*${resource.slice(slash)}`))) &&
+    (rule.resourceNames.length === 0 || (name !== undefined && lists(rule.resourceNames, name)))
+  );
+}
