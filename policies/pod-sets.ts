@@ -1,16 +1,30 @@
 /** What the policies about workloads share. */
 import { clusterOf } from '../src/engine/context.js';
 import type { Context, Finding } from '../src/engine/policy.js';
+import { formatRef, identityOf, isKubeObject } from '../src/kube/object.js';
 import type { PodSet } from '../src/kube/workloads/pod-set.js';
+import { manifestChangesTemplate, templateChanged } from '../src/kube/workloads/template.js';
 import type { Workload } from '../src/kube/workloads/workload.js';
 import { expandCopies } from '../src/scheduling/copies.js';
 import { judgeWorkload } from '../src/scheduling/filters/index.js';
 import type { JudgedWorkload } from '../src/scheduling/judged.js';
+import type { WorkloadChange } from '../src/subjects/workload/subject.js';
+import { at } from '../src/text/value.js';
 import { listFew } from '../src/text/words.js';
 
+/** Names one of a workload's several templates in a way that survives edits. Empty for kinds that have only one. */
+export function templateNameOf({ object }: Workload, { specPath }: PodSet): string {
+  const names = specPath.flatMap((step, index) => {
+    if (typeof step === 'string') return specPath[index - 1] === 'templatePool' ? step : [];
+    const item = at(object, specPath.slice(0, index + 1));
+    return isKubeObject(item) ? formatRef({ kind: item.kind, name: identityOf(item).name }) : String(step);
+  });
+  return names.join('/');
+}
+
 /**
- * Judges each pod set of a workload. Copies of one template tend to fail alike, so findings with one key become one:
- * the gravest, with their magnitudes added up.
+ * Judges each pod set of a workload. Copies of one template tend to fail alike, so their findings with one key become
+ * one: the gravest, with their magnitudes added up. Different templates keep their own findings.
  */
 export function checkPodSets(
   workload: Workload,
@@ -19,14 +33,38 @@ export function checkPodSets(
 ): readonly Finding[] {
   const judged = judgeWorkload(workload, clusterOf(context));
   const podSets = expandCopies(workload.podSets, judged.cluster);
-  if (podSets.length === 1 && podSets[0]) return check(podSets[0], judged);
-  const byKey = new Map<string, Finding>();
-  for (const finding of podSets.flatMap((podSet) => check(podSet, judged))) {
-    const first = byKey.get(finding.key);
+  const findings = podSets.flatMap((podSet) => {
+    const found = check(podSet, judged);
+    const name = found.length > 0 ? templateNameOf(workload, podSet) : '';
+    if (name === '') return found;
+    return found.map((each) => ({
+      ...each,
+      key: `${name}: ${each.key}`,
+      includes: each.includes && `${name}: ${each.includes}`,
+    }));
+  });
+  if (podSets.length === 1) return findings;
+  const merged = new Map<string, Finding>();
+  for (const finding of findings) {
+    const id = `${finding.key} ${finding.path.join()}`;
+    const first = merged.get(id);
     const gravest = first && (first.severity === 'deny' || finding.severity === 'warn') ? first : finding;
-    byKey.set(finding.key, { ...gravest, magnitude: (first?.magnitude ?? 0) + (finding.magnitude ?? 0) });
+    merged.set(id, { ...gravest, magnitude: (first?.magnitude ?? 0) + (finding.magnitude ?? 0) });
   }
-  return [...byKey.values()];
+  return [...merged.values()];
+}
+
+/** Whether an update gives the pods a new template. From a file, that cannot always be told. */
+export function changesTemplate(
+  before: PodSet,
+  after: PodSet,
+  { awaitsPatch }: WorkloadChange,
+  { stage }: Context,
+): 'yes' | 'no' | 'maybe' {
+  if (!templateChanged(before.template, after.template)) return 'no';
+  return stage !== 'files' || (!awaitsPatch && manifestChangesTemplate(before.template, after.template))
+    ? 'yes'
+    : 'maybe';
 }
 
 /** `edge node kiln-1`, `nodes a and b`, `kiln-1, kiln-2 and 14 more edge nodes`. */

@@ -1,10 +1,13 @@
 import { definePolicy, type Context, type Finding, type Severity } from '../../src/engine/policy.js';
 import { fieldOf, type DeclaredPort } from '../../src/kube/claims.js';
 import { OLD_KUBEEDGE } from '../../src/kube/node-roles.js';
+import type { ClusterNode } from '../../src/kube/nodes.js';
 import type { Term } from '../../src/kube/selector.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
+import { firstUncertainty } from '../../src/scheduling/filters/filter.js';
 import type { JudgedWorkload } from '../../src/scheduling/judged.js';
 import { READS_FLEET } from '../../src/subjects/workload/subject.js';
+import { hasPlaceholder } from '../../src/text/unknown.js';
 import { checkPodSets, describeNodes } from '../pod-sets.js';
 
 const ON_OLD_KUBEEDGE = [OLD_KUBEEDGE];
@@ -20,10 +23,11 @@ function landsOn(role: readonly Term[], podSet: PodSet, judged: JudgedWorkload, 
   const eligibility = judged.pods(podSet)?.eligibility;
   const members = fleet?.withRole(role);
   if (!fleet || !eligibility || !members?.size) return undefined;
-  const { eligible } = eligibility.nodesIn(fleet);
+  const { eligible, possible } = eligibility.nodesIn(fleet);
   const affected = eligible.filter((node) => members.has(node));
   if (affected.length === 0) return undefined;
-  const hasOthers = affected.length < eligible.length;
+  const mayUse = (node: ClusterNode): boolean => firstUncertainty(eligibility.rejectionsOf(node)) !== 'offline';
+  const hasOthers = affected.length < eligible.length || possible.some((node) => !members.has(node) && mayUse(node));
   const where = describeNodes(affected);
   return {
     severity: hasOthers ? 'warn' : 'deny',
@@ -61,6 +65,7 @@ function check(podSet: PodSet, judged: JudgedWorkload, context: Context): Findin
   if (spec.hostNetwork === true) {
     return report(remapped, { severity: 'deny', reason: 'hostNetwork is true, so no port can be mapped' });
   }
+  if (hasPlaceholder(spec.hostNetwork)) return [];
   const { hostNetworkOnly } = context.nodeRoles;
   if (ports.length === 0 || !judged.fleet?.withRole(hostNetworkOnly).size) return [];
   const unmapped = ports.filter(({ hostPort, role }) => hostPort === undefined && role !== 'init');

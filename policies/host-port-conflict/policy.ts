@@ -2,12 +2,12 @@ import { definePolicy, type Context, type Finding } from '../../src/engine/polic
 import { fieldOf, repeatedClaims } from '../../src/kube/claims.js';
 import { POD } from '../../src/kube/kinds.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
-import { templateChanged } from '../../src/kube/workloads/template.js';
+import type { ReplacesPods } from '../../src/scheduling/host-ports/shortfall.js';
 import { claimsPorts } from '../../src/kube/workloads/workload.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
-import { checkPodSets } from '../pod-sets.js';
+import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
 import { contestedPorts } from './contested-ports.js';
 import { ShortfallWording } from './wording.js';
 
@@ -28,9 +28,8 @@ function withinPod({ claims, replicas, specPath }: PodSet): Finding[] {
 }
 
 /** Pods that will find no node with their ports free: one finding for each port that someone else has. */
-function acrossFleet(pods: JudgedPods, before: PodSet | undefined, context: Context): Finding[] {
+function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context: Context): Finding[] {
   const { podSet, judged } = pods;
-  const update = before && ((): boolean => templateChanged(before.template, podSet.template));
   const shortfall = predictShortfall(pods, context.nodeRoles, update);
   if (!shortfall) return [];
 
@@ -38,7 +37,8 @@ function acrossFleet(pods: JudgedPods, before: PodSet | undefined, context: Cont
   const isUnconfirmed =
     caveat !== undefined && [...blockers.keys()].some((each) => each.uncertainty === 'just-admitted');
   // Without the pods it is not known which of these nodes the workload already runs on.
-  const neverDeny = isUnconfirmed || (judged.fleet !== undefined && !context.cluster.knows(POD));
+  const neverDeny =
+    isUnconfirmed || caveat === 'unknown-runtime-class' || (judged.fleet !== undefined && !context.cluster.knows(POD));
   return contestedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
     const wording = new ShortfallWording(pods, shortfall, inTheWay, context);
     return claims.map((claim): Finding => ({
@@ -59,13 +59,17 @@ export default definePolicy({
   summary: 'Pods that will find no node with their host port free',
   subject: 'workload',
   reads: READS_FLEET_AND_PORTS,
-  check({ workload, previous }, context) {
+  check(change, context) {
+    const { workload, previous } = change;
     if (!claimsPorts(workload)) return [];
-    const oldByPath = new Map(previous?.podSets.map((each) => [each.specPath.join(), each] as const).reverse());
+    const oldByName = new Map(
+      previous?.podSets.map((each) => [templateNameOf(previous, each), each] as const).reverse(),
+    );
     return checkPodSets(workload, context, (podSet, judged) => {
       const pods = judged.pods(podSet);
-      const before = previous && oldByPath.get(podSet.specPath.join());
-      return [...withinPod(podSet), ...(pods ? acrossFleet(pods, before, context) : [])];
+      const before = previous && oldByName.get(templateNameOf(workload, podSet));
+      const update = before && ((): boolean => changesTemplate(before, podSet, change, context) === 'yes');
+      return [...withinPod(podSet), ...(pods ? acrossFleet(pods, update, context) : [])];
     });
   },
 });

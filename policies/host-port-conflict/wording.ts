@@ -3,7 +3,7 @@ import type { Context } from '../../src/engine/policy.js';
 import type { Claim } from '../../src/kube/claims.js';
 import { formatRef } from '../../src/kube/object.js';
 import { freePortAfter } from '../../src/scheduling/host-ports/free-port.js';
-import type { Named, Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
+import type { Caveat, Named, Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { describeNodes } from '../pod-sets.js';
@@ -12,23 +12,30 @@ import type { Blockers } from './contested-ports.js';
 const NAMED = 2;
 const MANY_PORTS = 100;
 
+const CAVEATS: Readonly<Record<Caveat, string | ((possible: string) => string)>> = {
+  evicted: "this pod's higher priority will evict it",
+  'unknown-priority': 'this pod may evict it, as a PriorityClass is not known',
+  'just-admitted': 'that claim was admitted a moment ago and may not be stored',
+  temporary: 'that claim may not last',
+  'may-be-replaced': 'the pods will wait unless this change also removes that one',
+  'held-up': "that one's pods are not being scheduled yet",
+  'one-off': 'the pods there will wait until that one ends',
+  'takes-turns': 'the pods will have to take turns',
+  'scheduling-gate': 'this matters once the scheduling gates are lifted',
+  'other-scheduler': 'the scheduler that it names may decide otherwise',
+  paused: 'this matters once it is resumed',
+  'on-delete': 'this matters once its old pods are deleted',
+  'unknown-runtime-class': 'its RuntimeClass is not known, and may send it to other nodes',
+  'no-node-yet': 'this matters once such a node joins',
+  offline: (possible) => `it would fit with ${possible}, now cordoned or not ready`,
+  'optional-plugin': (possible) => `it fits if the API server's admission plugins let it use ${possible}`,
+  placeholder: '',
+  'not-edge': '',
+};
+
 function caveatText({ caveat, possible }: Shortfall): string {
-  switch (caveat) {
-    case 'evicted':
-      return "; this pod's higher priority will evict it";
-    case 'unknown-priority':
-      return '; this pod may evict it, as a PriorityClass is not known';
-    case 'just-admitted':
-      return '; that claim was admitted a moment ago and may not be stored';
-    case 'temporary':
-      return '; that claim may not last';
-    case 'offline':
-      return `; it would fit with ${describeNodes(possible)}, now cordoned or not ready`;
-    case 'takes-turns':
-      return '; the pods will have to take turns';
-    default:
-      return '';
-  }
+  const text = caveat ? CAVEATS[caveat] : '';
+  return text === '' ? '' : `; ${typeof text === 'string' ? text : text(describeNodes(possible))}`;
 }
 
 /** `held by DaemonSet legacy/metrics on edge nodes a and b`, for the first few who are in the way. */

@@ -2,14 +2,13 @@ import { clusterOf } from '../../src/engine/context.js';
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { POD, REPLICA_SET } from '../../src/kube/kinds.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
-import { templateChanged } from '../../src/kube/workloads/template.js';
 import { expandCopies } from '../../src/scheduling/copies.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
 import { earlierRollout } from '../../src/scheduling/host-ports/rollout-history.js';
 import { predictStall, type Stall } from '../../src/scheduling/host-ports/stall.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
-import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
-import { checkPodSets, describeNodes } from '../pod-sets.js';
+import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
+import { changesTemplate, checkPodSets, describeNodes } from '../pod-sets.js';
 
 function describe(when: string, { mode, replicas, surge, specPath }: PodSet, stall: Stall): Omit<Finding, 'severity'> {
   const { claim, nodes, maxUnavailable } = stall;
@@ -38,11 +37,17 @@ function nextUpdate(pods: JudgedPods, { nodeRoles }: Context): Finding[] {
   return [{ severity: 'warn', ...describe('the next update', pods.podSet, stall) }];
 }
 
-function thisUpdate(before: JudgedPods, after: JudgedPods, { cluster, nodeRoles }: Context): Finding[] {
+function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChange, context: Context): Finding[] {
+  const { cluster, nodeRoles } = context;
   const stall = predictStall(before, after, nodeRoles);
-  if (!stall || !templateChanged(before.podSet.template, after.podSet.template)) return [];
+  const changes = stall ? changesTemplate(before.podSet, after.podSet, change, context) : 'no';
+  if (!stall || changes === 'no') return [];
   const earlier = earlierRollout(after.judged, before.podSet, after.podSet);
   if (earlier === 'returning') return [];
+  if (changes === 'maybe') {
+    const finding = describe('if it changes the pod template, this update', after.podSet, stall);
+    return [{ ...finding, key: 'this update', severity: 'warn', neverDeny: true }];
+  }
   // A rollout that is stuck already gets no worse. Without pods and ReplicaSets, a rollback cannot be recognised.
   const neverDeny = earlier === 'stuck' || !cluster.knows(POD) || !cluster.knows(REPLICA_SET);
   return [{ severity: stall.certain ? 'deny' : 'warn', neverDeny, ...describe('this update', after.podSet, stall) }];
@@ -53,7 +58,8 @@ export default definePolicy({
   summary: 'Rolling updates that can never proceed, because the old pods hold the host port',
   subject: 'workload',
   reads: READS_FLEET_AND_PORTS,
-  check({ workload, previous }, context) {
+  check(change, context) {
+    const { workload, previous } = change;
     if (!workload.podSets.some(({ surge, claims }) => surge && claims.length > 0)) return [];
     const oldPodSets = new Map(
       expandCopies(previous?.podSets ?? [], clusterOf(context)).map((each) => [each.id, each]),
@@ -63,7 +69,7 @@ export default definePolicy({
       if (!previous) return after ? nextUpdate(after, context) : [];
       const oldPodSet = oldPodSets.get(podSet.id);
       const before = oldPodSet && judged.pods(oldPodSet);
-      return before && after ? thisUpdate(before, after, context) : [];
+      return before && after ? thisUpdate(before, after, change, context) : [];
     });
   },
 });

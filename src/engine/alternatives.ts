@@ -41,12 +41,18 @@ export class Alternatives {
   readonly #all: FolderIndex<Variant>;
   /** The keys of the workloads that have an alternative in a file or folder. */
   readonly #workloadsIn = new MultiMap<string, string>();
+  /** The objects whose alternatives are all the same. */
+  readonly #repeated = new Set<string>();
 
   constructor(variants: ReadonlyMap<string, readonly Variant[]>) {
     const sets = [...variants.values()].filter((set) => set.length > 1);
     this.#variants = variants;
     this.#sets = sets.map((set) => ({ first: set[0], index: new FolderIndex(set) }));
     this.#all = new FolderIndex(sets.flat());
+    for (const set of sets) {
+      const distinct = new Set(set.map(({ trimmed }) => JSON.stringify(trimmed.object)));
+      if (distinct.size === 1 && set[0]) this.#repeated.add(set[0].trimmed.identity.key);
+    }
     for (const { file, trimmed } of sets.flat()) {
       const { key, kindId } = trimmed.identity;
       if (isWorkloadKind(kindId)) for (const place of placesOf(file)) this.#workloadsIn.add(place, key);
@@ -88,6 +94,10 @@ export class Alternatives {
     const here = ours.findLast((place) => !theirs.includes(place));
     const there = theirs.findLast((place) => !ours.includes(place));
     if (here === undefined || there === undefined) return false;
-    return [...this.#workloadsIn.get(here)].some((key) => this.#workloadsIn.get(there).has(key));
+    // Two files of one folder that merely repeat an object are applied together all the same.
+    const areFiles = here === ours[0] && there === theirs[0];
+    const isOwnVersion = (key: string): boolean =>
+      this.#workloadsIn.get(there).has(key) && !(areFiles && this.#repeated.has(key));
+    return [...this.#workloadsIn.get(here)].some(isOwnVersion);
   }
 }

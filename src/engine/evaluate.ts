@@ -1,9 +1,11 @@
 /** Runs policies on one object, and alone applies the severity rules. */
-import { isTerminating, kindIdOf } from '../kube/object.js';
+import { isAllowedByAnnotation } from '../kube/allow-annotation.js';
+import { isTerminating, kindIdOf, type KubeObject } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Submission } from '../subjects/subject.js';
 import { MultiMap } from '../text/multi-map.js';
+import { hasPlaceholder, mayEqual } from '../text/unknown.js';
 import { messageOf } from '../text/words.js';
 import type { Finding, Policy, Severity, Stage } from './policy.js';
 import { PolicyRunner } from './run-policy.js';
@@ -23,6 +25,8 @@ export interface Ruling extends Finding {
   readonly policy: string;
   /** An exemption would have covered it, but has run out. */
   readonly expiredExemption?: ExemptionEntry;
+  /** `used`: only the object's `landfall.dev/allow` annotation keeps it from denying. `offered`: adding that would. */
+  readonly allowAnnotation?: 'used' | 'offered';
 }
 
 export interface PolicyError {
@@ -45,12 +49,24 @@ function proposedSeverity({ severity, neverDeny }: Finding, mode: Mode): Severit
   return mode === 'strict' ? 'deny' : severity;
 }
 
+const WARNING = { severity: 'warn' } as const;
+
+function denial(object: KubeObject, policy: string, settings: Settings): Pick<Ruling, 'severity' | 'allowAnnotation'> {
+  if (!settings.allowAnnotation) return { severity: 'deny' };
+  return isAllowedByAnnotation(object, policy)
+    ? { severity: 'warn', allowAnnotation: 'used' }
+    : { severity: 'deny', allowAnnotation: 'offered' };
+}
+
 /** Gives a test of whether the old object had a problem that a finding is no worse than. */
 function inheritedFrom(oldFindings: readonly Finding[]): (now: Finding) => boolean {
   const byKey = new MultiMap<string | undefined, Finding>();
   for (const old of oldFindings) for (const key of [old.key, old.includes]) byKey.add(key, old);
   return (now) => {
-    for (const old of byKey.get(now.key)) {
+    const candidates = hasPlaceholder(now.key)
+      ? oldFindings.filter(({ key }) => mayEqual(key, now.key))
+      : byKey.get(now.key);
+    for (const old of candidates) {
       const hasHardened = now.severity === 'deny' && old.severity === 'warn';
       if (!hasHardened && (now.magnitude ?? 0) <= (old.magnitude ?? 0)) return true;
     }
@@ -92,7 +108,7 @@ export function evaluate(submission: Submission, environment: Environment): Verd
       if (found.length === 0) continue;
 
       // The built-in policies allow for kinds that are not known. A user's policy may take one for empty.
-      const isBlind = policy.reads?.some((read) => read.fields && !cluster.knows(kindIdOf(read))) ?? false;
+      const isBlind = policy.reads?.some((read) => !read.indexOnly && !cluster.knows(kindIdOf(read))) ?? false;
       const mayDeny = !deleted && !neverDeny && !isBlind && authorship === 'direct';
       const wouldDeny = (finding: Finding): boolean => mayDeny && proposedSeverity(finding, mode) === 'deny';
       const old = found.some(wouldDeny) ? (oldRunner ??= runnerForOld(submission, environment)) : undefined;
@@ -105,8 +121,8 @@ export function evaluate(submission: Submission, environment: Environment): Verd
       const expired = !isExempt && exemptions[0] ? { expiredExemption: exemptions[0].entry } : undefined;
 
       for (const finding of found) {
-        const severity = wouldDeny(finding) && !isInherited?.(finding) ? 'deny' : 'warn';
-        const ruling: Ruling = { ...finding, policy: policy.id, severity, ...expired };
+        const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy.id, settings) : WARNING;
+        const ruling: Ruling = { ...finding, policy: policy.id, ...outcome, ...expired };
         (isExempt ? exempted : mode === 'audit' ? audited : findings).push(ruling);
       }
     } catch (error) {

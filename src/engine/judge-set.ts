@@ -1,5 +1,5 @@
 /** Judges files as one set of objects entering one cluster. It changes neither the files nor the state. */
-import { identityOf, identityOfKey, type KubeObject } from '../kube/object.js';
+import { identityOf, identityOfKey, withGeneratedName, type KubeObject } from '../kube/object.js';
 import { Cluster } from '../state/cluster.js';
 import { Resource } from '../state/resource.js';
 import type { State } from '../state/snapshot.js';
@@ -12,6 +12,7 @@ import type { Source } from '../text/source.js';
 import { at, withValue } from '../text/value.js';
 import { Alternatives, type Variant } from './alternatives.js';
 import { evaluate, type Environment, type Verdict } from './evaluate.js';
+import { guessesFor, knowledgeWith, MAX_GUESSES, unknownIdentityOf } from './unidentified.js';
 
 export interface Entry {
   readonly source: Source & { readonly file: string };
@@ -42,6 +43,11 @@ function asApplied(object: KubeObject, old: KubeObject | undefined): KubeObject 
   const replicas = at(old, ['spec', 'replicas']);
   if (replicas == null || at(object, ['spec', 'replicas']) !== undefined) return applied;
   return withValue(applied, ['spec', 'replicas'], replicas) as KubeObject;
+}
+
+function applied<E extends Entry>(entry: E, object: KubeObject, { originals }: State): Applied<E> {
+  const old = originals.size > 0 ? originals.get(identityOf(object).key) : undefined;
+  return { entry, resource: new Resource(asApplied(object, old)), old };
 }
 
 /** By key, the versions of each object that the state has a use for. More than one are alternatives. */
@@ -96,28 +102,53 @@ export function judgeSet<E extends Entry>(
   rules: Omit<Environment, 'cluster' | 'stage'>,
   change: Change = {},
 ): { entry: E; verdict: Verdict }[] {
-  const inputs = entries.map((entry): Applied<E> => {
-    const old = state.originals.get(identityOf(entry.object).key);
-    return { entry, resource: new Resource(asApplied(entry.object, old)), old };
-  });
+  const inputs = entries.map((entry, index) => applied(entry, withGeneratedName(entry.object, index + 1), state));
   const variants = variantsOf(inputs, state, trimmer(INDEXES, kindsRead(rules.policies)));
   const firsts = [...variants.values()].flatMap((versions) => versions.slice(0, 1));
-  const { stored, knowledge } = state;
-  const base = new Cluster({ stored, knowledge, incoming: [storeOf(firsts, change.removed)], judging: 'incoming' });
+  const resources = inputs.filter(({ entry }) => !entry.partial).map(({ resource }) => resource);
+  const unidentified = resources.flatMap((resource) => unknownIdentityOf(resource) ?? []);
+  const base = new Cluster({
+    stored: state.stored,
+    knowledge: knowledgeWith(resources, unidentified, state.knowledge),
+    incoming: [storeOf(firsts, change.removed)],
+    judging: 'incoming',
+    staying: change.staying,
+    ...(unidentified.length > 0 && { unidentified }),
+  });
   const alternatives = new Alternatives(variants);
   const seenFrom = clusterViews(base, alternatives);
   const set = new InputSet(entries.map(({ source }) => source));
 
-  return inputs.flatMap(({ entry, resource, old }) => {
-    const { source, partial } = entry;
+  function judge({ entry, resource, old }: Applied<E>, cluster: Cluster, neverDeny = false): Verdict {
+    const { source, partial, awaitsPatch } = entry;
+    const submission = {
+      resource,
+      old: old && new Resource(old),
+      partial,
+      neverDeny,
+      written: { source, set, awaitsPatch },
+    };
+    return evaluate(submission, { ...rules, cluster, stage: 'files' });
+  }
+
+  /** An input that may be an update of several stored objects is denied only if it would be as each of them. */
+  function judgeAsWhatItMayBe(input: Applied<E>, cluster: Cluster): Verdict {
+    const verdict = judge(input, cluster);
+    const guesses = verdict.allowed ? [] : guessesFor(input.resource, state);
+    const mayPass =
+      guesses.length > MAX_GUESSES ||
+      guesses.some((guess) => judge(applied(input.entry, guess, state), cluster).allowed);
+    return mayPass ? judge(input, cluster, true) : verdict;
+  }
+
+  return inputs.flatMap((input) => {
+    const { entry, resource } = input;
     const { key } = resource.identity;
-    const submission = { resource, old: old && new Resource(old), partial, written: { source, set } };
-    const judgeIn = (cluster: Cluster): { entry: E; verdict: Verdict } => ({
-      entry,
-      verdict: evaluate(submission, { ...rules, cluster, stage: 'files' }),
-    });
-    const viewpoints = variants.has(key) ? alternatives.viewpointsOf(source.file, key) : undefined;
     // An object that the state has no use for does not depend on which alternatives are chosen.
-    return viewpoints?.map((file) => judgeIn(seenFrom(file))) ?? judgeIn(base);
+    const viewpoints = variants.has(key) ? alternatives.viewpointsOf(entry.source.file, key) : [undefined];
+    return viewpoints.map((file) => ({
+      entry,
+      verdict: judgeAsWhatItMayBe(input, file === undefined ? base : seenFrom(file)),
+    }));
   });
 }

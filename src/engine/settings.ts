@@ -34,6 +34,8 @@ export interface Settings {
   readonly exemptions: readonly Exemption[];
   readonly nodeRoles: NodeRoles;
   readonly nameOtherNamespaces: boolean;
+  /** Whether the `landfall.dev/allow` annotation turns a denial into a warning. */
+  readonly allowAnnotation: boolean;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -43,6 +45,7 @@ export const DEFAULT_SETTINGS: Settings = {
   exemptions: [],
   nodeRoles: nodeRoles(),
   nameOtherNamespaces: true,
+  allowAnnotation: true,
 };
 
 /** The first namespace entry that matches wins, but cannot turn on a policy that is off: nothing is watched for it. */

@@ -27,12 +27,14 @@ const clusterScoped = true;
 const RBAC = 'rbac.authorization.k8s.io/v1';
 
 export const NODE = kind('v1', 'Node', { clusterScoped });
+export const NAMESPACE = kind('v1', 'Namespace', { clusterScoped });
 export const POD = kind('v1', 'Pod');
 export const REPLICA_SET = kind('apps/v1', 'ReplicaSet', { scalable });
 export const CONFIG_MAP = kind('v1', 'ConfigMap');
 export const SECRET = kind('v1', 'Secret');
 export const SERVICE_ACCOUNT = kind('v1', 'ServiceAccount');
 export const PRIORITY_CLASS = kind('scheduling.k8s.io/v1', 'PriorityClass', { clusterScoped });
+export const RUNTIME_CLASS = kind('node.k8s.io/v1', 'RuntimeClass', { clusterScoped });
 export const NODE_POOL = kind('apps.openyurt.io/v1beta2', 'NodePool', {
   clusterScoped,
   otherVersions: ['v1beta1', 'v1alpha1'],

@@ -43,10 +43,11 @@ const MARKS: readonly Mark[] = [
   { tool: 'Fleet bundle or k3s add-on', field: 'labels', keys: ['objectset.rio.cattle.io/hash'] },
 ];
 
-/** The annotations that `managersOf` reads. */
-export const MANAGER_ANNOTATIONS: readonly string[] = MARKS.flatMap(({ field, keys }) =>
-  field === 'annotations' ? keys : [],
-);
+const keysIn = (place: Mark['field']): string[] => MARKS.flatMap(({ field, keys }) => (field === place ? keys : []));
+
+/** The labels and annotations that `managersOf` reads. */
+export const MANAGER_LABELS: readonly string[] = keysIn('labels');
+export const MANAGER_ANNOTATIONS: readonly string[] = keysIn('annotations');
 
 export interface Manager {
   /** Such as `Helm release`. */

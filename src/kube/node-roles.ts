@@ -1,5 +1,6 @@
 import { KUBEEDGE } from './nodes.js';
-import { equals, implies, type Term } from './selector.js';
+import { liesInside } from './placement.js';
+import { equals, type Term } from './selector.js';
 
 /** Each role is a list of terms; a node that matches any of them has it. */
 export interface NodeRoles {
@@ -28,6 +29,5 @@ export function nodeRoles(edge: readonly Term[] = [], hostNetworkOnly: readonly 
 
 /** Whether these terms can only ever match edge nodes. */
 export function selectsEdge(terms: readonly Term[], roles: NodeRoles): boolean {
-  const onEdge = (term: Term): boolean => roles.edge.some((edge) => edge.every((wanted) => implies(term, wanted)));
-  return terms.length > 0 && terms.every(onEdge);
+  return liesInside(terms, roles.edge);
 }

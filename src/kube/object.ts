@@ -1,4 +1,5 @@
-import { asFields, asList, asString, asStringMap, isFields, type Fields } from '../text/value.js';
+import { hasPlaceholder, mayEqual } from '../text/unknown.js';
+import { asFields, asList, asString, asStringMap, isFields, withValue, type Fields } from '../text/value.js';
 
 /** Any Kubernetes object. Only these two fields can be trusted; read the rest with the `as…` readers. */
 export interface KubeObject extends Fields {
@@ -71,6 +72,23 @@ export function identityOf(object: KubeObject): Identity {
   const namespace = asString(metadata.namespace);
   const name = asString(metadata.name) ?? asString(metadata.generateName) ?? '';
   return { kind: object.kind, namespace, name, kindId, key: keyOf(kindId, namespace, name) };
+}
+
+/** Whether the two can be one object once their placeholders are filled in. */
+export function mayBeSame(a: Identity, b: Identity): boolean {
+  // An object of an unknown kind was given no default namespace.
+  const isAnywhere = ({ kindId, namespace }: Identity): boolean => namespace === undefined && hasPlaceholder(kindId);
+  const inOneNamespace = mayEqual(a.namespace ?? '', b.namespace ?? '') || isAnywhere(a) || isAnywhere(b);
+  return mayEqual(a.kindId, b.kindId) && mayEqual(a.name, b.name) && inOneNamespace;
+}
+
+/** Each creation under `generateName` makes a new object, so each gets a name of its own while it is judged. */
+export function withGeneratedName(object: KubeObject, serial: number): KubeObject {
+  const { name, generateName } = metadataOf(object);
+  const prefix = asString(name) === undefined ? asString(generateName) : undefined;
+  return prefix === undefined
+    ? object
+    : (withValue(object, ['metadata', 'name'], `${prefix}(${serial})`) as KubeObject);
 }
 
 /** `Deployment plant/web`, `ClusterRole edit`. */

@@ -2,21 +2,35 @@
 import { hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at, type Fields } from '../text/value.js';
 import { CORDON, HOSTNAME, NAME, NOT_READY, UNREACHABLE } from './nodes.js';
-import { equals, readExpressions, readLabels, type Term } from './selector.js';
+import { equals, implies, readExpressions, readLabels, type Term } from './selector.js';
 
 export interface Toleration {
   readonly key?: string | undefined;
   /** Undefined tolerates any value. */
   readonly value?: string | undefined;
   readonly effect?: string | undefined;
+  /** An operator other than `Equal` and `Exists`, which is `Gt` or `Lt`. */
+  readonly comparison?: string | undefined;
 }
 
+/** Why the default scheduler will not place the pods right away, so that what they will meet cannot be known. */
+export type HoldUp = 'scheduling-gate' | 'other-scheduler' | 'paused' | 'unknown-runtime-class';
+
+/** Everything that decides which nodes a pod is eligible for. It is plain data, so equal placements can be recognised. */
 export interface Placement {
   /** A node must match one of these. */
   readonly terms: readonly Term[];
   readonly tolerations: readonly Toleration[];
   /** `nodeName` is set, so the pod goes straight to the kubelet. */
   readonly bypassesScheduler: boolean;
+  /** A DaemonSet's controller picks the nodes, from the template alone. */
+  readonly isDaemon: boolean;
+  readonly runtimeClassName?: string | undefined;
+  /** The names of the extended resources that it asks for, such as `nvidia.com/gpu`. */
+  readonly extendedResources?: readonly string[] | undefined;
+  readonly heldUpBy?: HoldUp | undefined;
+  /** Set when a node that matches `terms` is sure to be eligible only if it also matches these. */
+  readonly certain?: { readonly terms: readonly Term[]; readonly unless: 'placeholder' | 'optional-plugin' };
 }
 
 const NO_NETWORK = 'node.kubernetes.io/network-unavailable';
@@ -31,12 +45,41 @@ const HOST_DAEMON_TOLERATIONS = [...DAEMON_TOLERATIONS, ...tolerating('NoSchedul
 
 function readToleration(value: unknown): Toleration {
   const fields = asStringMap(value);
-  const isEqual = (asString(fields.get('operator')) ?? 'Equal') === 'Equal';
+  const operator = asString(fields.get('operator')) ?? 'Equal';
   return {
     key: asString(fields.get('key')),
-    value: isEqual ? (fields.get('value') ?? '') : undefined,
+    value: operator === 'Exists' ? undefined : (fields.get('value') ?? ''),
     effect: asString(fields.get('effect')),
+    ...(operator !== 'Equal' && operator !== 'Exists' && { comparison: operator }),
   };
+}
+
+export function readTolerations(list: unknown): Toleration[] {
+  return asList(list).map(readToleration);
+}
+
+/** As `IsExtendedResourceName`: a name with a domain, other than Kubernetes' own. */
+export function isExtendedResource(name: string): boolean {
+  return name.includes('/') && !name.includes('kubernetes.io/');
+}
+
+function extendedResourcesOf(spec: Fields): string[] | undefined {
+  let names: string[] | undefined;
+  for (const containers of [spec.containers, spec.initContainers]) {
+    for (const container of asList(containers)) {
+      // An extended resource must have a limit, which is also its request.
+      for (const name in asFields(asFields(asFields(container).resources).limits)) {
+        if (isExtendedResource(name)) (names ??= []).push(name);
+      }
+    }
+  }
+  return names;
+}
+
+/** The scheduler tries no pod that has a gate, and none that names a scheduler which it has no profile for. */
+function holdUpOf({ schedulingGates, schedulerName }: Fields): HoldUp | undefined {
+  if (asList(schedulingGates).length > 0) return 'scheduling-gate';
+  return (asString(schedulerName) ?? 'default-scheduler') === 'default-scheduler' ? undefined : 'other-scheduler';
 }
 
 const REQUIRED_AFFINITY = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
@@ -68,9 +111,16 @@ export function readPlacement(spec: Fields, isDaemon: boolean): Placement {
     : spec.hostNetwork === true
       ? HOST_DAEMON_TOLERATIONS
       : DAEMON_TOLERATIONS;
-  const tolerations =
-    spec.tolerations == null ? implied : [...asList(spec.tolerations).map(readToleration), ...implied];
-  return { terms, tolerations, bypassesScheduler: nodeName !== undefined };
+  const tolerations = spec.tolerations == null ? implied : [...readTolerations(spec.tolerations), ...implied];
+  return {
+    terms,
+    tolerations,
+    bypassesScheduler: nodeName !== undefined,
+    isDaemon,
+    runtimeClassName: asString(spec.runtimeClassName),
+    extendedResources: extendedResourcesOf(spec),
+    heldUpBy: nodeName === undefined ? holdUpOf(spec) : undefined,
+  };
 }
 
 /** The same placement, confined to nodes that also match the term. */
@@ -99,4 +149,9 @@ export function pinOf(placement: Placement): string | undefined {
 export function signatureOf({ terms }: Placement): string {
   const sorted = (parts: readonly string[]): string => JSON.stringify([...new Set(parts)].sort());
   return sorted(terms.map((term) => sorted(term.map(({ key, operator, values }) => key + operator + sorted(values)))));
+}
+
+/** Whether every node that matches the inner terms also matches the outer ones, in any fleet. */
+export function liesInside(inner: readonly Term[], outer: readonly Term[]): boolean {
+  return inner.length > 0 && inner.every((term) => outer.some((wider) => wider.every((each) => implies(term, each))));
 }

@@ -8,6 +8,7 @@ import { Derivable } from '../text/memo.js';
 import { Eligibility } from './eligibility.js';
 import { runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
 import { fleetOf, type Fleet } from './fleet.js';
+import { admittedPlacement } from './pod-admission.js';
 
 /** A filter that looks at the pods which are on a node, or are bound to come there. */
 export interface PodFilter {
@@ -35,16 +36,18 @@ export class JudgedWorkload extends Derivable {
   }
 
   /** For the pods of any workload, since other workloads' pods compete only for the nodes that they can use. */
-  eligibilityOf(placement: Placement): Eligibility {
+  eligibilityOf(written: Placement, namespace: string | undefined): Eligibility {
     return new Eligibility(
-      placement,
+      admittedPlacement(written, namespace, this.cluster),
       this.filters.filter((filter) => filter.looksAt === 'node'),
     );
   }
 
   /** Undefined when it cannot be worked out where the pods go. */
   pods(podSet: PodSet): JudgedPods | undefined {
-    return podSet.placement && new JudgedPods(this, podSet, this.eligibilityOf(podSet.placement));
+    return (
+      podSet.placement && new JudgedPods(this, podSet, this.eligibilityOf(podSet.placement, this.workload.namespace))
+    );
   }
 }
 

@@ -34,7 +34,7 @@ function classNamed(name: string | undefined, cluster: Cluster): Fields | undefi
 export function priorityOf({ value, className, preemptionPolicy }: WrittenPriority, cluster: Cluster): Priority {
   const priorityClass = value === undefined ? classNamed(className, cluster) : undefined;
   return {
-    value: value ?? (priorityClass && (asInteger(priorityClass.value) ?? 0)),
+    value: value ?? (priorityClass && asInteger(priorityClass.value ?? 0)),
     preempts: (preemptionPolicy ?? priorityClass?.preemptionPolicy) !== 'Never',
   };
 }

@@ -27,6 +27,7 @@ interface SettingsFile {
   readonly edgeNodes?: readonly string[];
   readonly hostNetworkOnlyNodes?: readonly string[];
   readonly nameOtherNamespaces?: boolean;
+  readonly allowAnnotation?: boolean;
 }
 
 /** A key with no value is left out. YAML 1.1 reads an unquoted `off` as false, so that is what a false mode means. */
@@ -103,5 +104,6 @@ export function compileSettings(value: unknown, policies: readonly Policy[]): Se
     exemptions: (file.exemptions ?? []).map(exemption),
     nodeRoles: nodeRoles(selectors(file, 'edgeNodes'), selectors(file, 'hostNetworkOnlyNodes')),
     nameOtherNamespaces: file.nameOtherNamespaces ?? true,
+    allowAnnotation: file.allowAnnotation ?? true,
   };
 }

@@ -52,6 +52,7 @@ export function settingsSchema(policies: readonly Policy[]): object {
       edgeNodes: selectors('Further edge nodes.'),
       hostNetworkOnlyNodes: selectors('Further nodes that run every pod on the host network.'),
       nameOtherNamespaces: { type: 'boolean', description: 'whether messages may name objects in other namespaces' },
+      allowAnnotation: { type: 'boolean', description: 'whether the annotation landfall.dev/allow lifts a denial' },
       modules: list('Further policies.', text('the path of a JavaScript module, from the settings file')),
     }),
   };

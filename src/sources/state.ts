@@ -7,6 +7,9 @@ import type { Trim } from '../state/trim.js';
 import { asString } from '../text/value.js';
 import { flatten } from './objects.js';
 
+/** A failed `policies snapshot > state.yaml` leaves an empty file, against which every check would pass. */
+export class EmptyStateError extends InputError {}
+
 /** With no file, an empty state. Anything wrong with a file is fatal: holes in the state would give wrong verdicts. */
 export async function readState(
   file: string | undefined,
@@ -16,6 +19,11 @@ export async function readState(
 ): Promise<State & { namespace: string }> {
   if (file === undefined) return { ...stateOf([], trim), namespace: namespace ?? 'default' };
   const documents = parseRequired(file, await readRequired(file));
+  if (documents.length === 0) {
+    throw new EmptyStateError(
+      `${file} is empty, so it says nothing about the cluster; did the command that wrote it fail?`,
+    );
+  }
   const objects = documents
     .flatMap((document) => flatten(document))
     .map(({ value, locate }) => {

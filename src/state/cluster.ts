@@ -1,6 +1,7 @@
 import type { Kind } from '../kube/kinds.js';
-import { identityOfKey, keyOf, kindIdOf, type Identity, type KubeObject } from '../kube/object.js';
+import { identityOfKey, keyOf, kindIdOf, mayBeSame, type Identity, type KubeObject } from '../kube/object.js';
 import { Derivable } from '../text/memo.js';
+import { hasPlaceholder } from '../text/unknown.js';
 import type { KeyedIndex } from './indexes.js';
 import type { Store } from './store.js';
 
@@ -26,6 +27,10 @@ export interface Layers extends StoredState {
   readonly judging?: 'stored' | 'incoming';
   /** Whether an incoming object is meant for another cluster than the judged object, as in another overlay. */
   readonly isElsewhere?: (key: string) => boolean;
+  /** The keys of stored objects that are known to stay, although they are not among the incoming ones. */
+  readonly staying?: ReadonlySet<string> | undefined;
+  /** Inputs with a placeholder in their kind, namespace or name. Each may replace any object that it could be. */
+  readonly unidentified?: readonly Identity[];
 }
 
 /**
@@ -66,6 +71,28 @@ export class Cluster extends Derivable {
   storeOf(identity: Pick<Identity, 'kindId' | 'key'>): Store | undefined {
     for (const store of this.incoming) if (store.has(identity)) return store;
     return this.knows(identity.kindId) ? this.stored : undefined;
+  }
+
+  /** Whether the change deletes the object. */
+  isRemoved(identity: Identity): boolean {
+    return this.incoming.some((store) => store.has(identity) && !store.get(identity));
+  }
+
+  /** Whether the object is sure to be there after the change: it is among the files, or nothing is changing at all. */
+  isSureToStay(identity: Identity): boolean {
+    const { judging, staying } = this.layers;
+    if (judging !== 'incoming') return judging === 'stored';
+    return staying?.has(identity.key) === true || this.incoming.some((store) => store.get(identity));
+  }
+
+  /** Whether an input with a placeholder in its identity may be another version of this object. */
+  mayBeReplaced(identity: Identity): boolean {
+    return this.layers.unidentified?.some((each) => each.key !== identity.key && mayBeSame(each, identity)) ?? false;
+  }
+
+  /** The same, for an input whose very kind is a placeholder, so that nothing was read from it. */
+  mayBeUnreadInput(identity: Identity): boolean {
+    return this.layers.unidentified?.some((each) => hasPlaceholder(each.kindId) && mayBeSame(each, identity)) ?? false;
   }
 
   /** The trimmed objects of a kind, or undefined when the kind is not known. */

@@ -36,9 +36,9 @@ export function bareVersion({ identity, object }: Resource): Trimmed {
 function pathsByKind(reads: readonly Read[]): Map<string, string[][]> {
   const paths = new Map<string, string[][]>();
   for (const read of reads) {
-    if (!read.fields) continue;
+    if (read.indexOnly) continue;
     const known = paths.get(kindIdOf(read)) ?? [['metadata', 'labels']];
-    paths.set(kindIdOf(read), [...known, ...read.fields.map((field) => field.split('.'))]);
+    paths.set(kindIdOf(read), [...known, ...(read.fields ?? []).map((field) => field.split('.'))]);
   }
   return paths;
 }

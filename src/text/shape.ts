@@ -22,8 +22,9 @@ export function project(value: unknown, shape: Shape): unknown {
   return kept;
 }
 
-/** Joins two projections of one value. Where both have a field that is not a mapping, the second wins. */
+/** Joins two projections of one value. Where both have a field that is no mapping or list, the second wins. */
 export function overlay(base: unknown, top: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(top)) return top.map((item, index) => overlay(base[index], item));
   if (!isFields(base) || !isFields(top)) return top ?? base;
   const joined = new Map(Object.entries(base));
   for (const [name, field] of Object.entries(top)) joined.set(name, overlay(joined.get(name), field));

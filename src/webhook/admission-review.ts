@@ -1,6 +1,7 @@
 /** The AdmissionReview envelope: what the API server sends, and what it will show of our answer. */
 import { Ajv } from 'ajv';
 import type { Ruling, Verdict } from '../engine/evaluate.js';
+import { ALLOW_ANNOTATION } from '../kube/allow-annotation.js';
 import type { Fields } from '../text/value.js';
 import { plural, printable, truncate } from '../text/words.js';
 
@@ -13,6 +14,7 @@ export interface AdmissionRequest {
   readonly name?: string | null;
   readonly namespace?: string | null;
   readonly dryRun?: boolean | null;
+  readonly userInfo?: { readonly username?: string } | null;
   readonly object?: Fields | null;
   readonly oldObject?: Fields | null;
 }
@@ -47,6 +49,7 @@ const isReview = new Ajv({ allowUnionTypes: true }).compile<AdmissionReview>({
         name: optional('string'),
         namespace: optional('string'),
         dryRun: optional('boolean'),
+        userInfo: names('username'),
         object: optional('object'),
         oldObject: optional('object'),
       },
@@ -83,10 +86,18 @@ function linesOf(entries: readonly { policy: string; text: string }[]): string[]
   return lines;
 }
 
-const worded = ({ policy, message, fix, expiredExemption }: Ruling): { policy: string; text: string } => ({
-  policy,
-  text: `${message}; fix: ${fix}${expiredExemption ? ` (its exemption expired on ${expiredExemption.expires ?? ''})` : ''}`,
-});
+function worded({ policy, message, fix, expiredExemption, allowAnnotation }: Ruling): { policy: string; text: string } {
+  const expired = expiredExemption ? ` (its exemption expired on ${expiredExemption.expires ?? ''})` : '';
+  const lifted = allowAnnotation === 'used' ? ` (allowed by ${ALLOW_ANNOTATION})` : '';
+  return { policy, text: `${message}; fix: ${fix}${expired}${lifted}` };
+}
+
+/** The annotation that would let the object through. It must also list the policies that it has lifted already. */
+function wayOut(findings: readonly Ruling[]): string {
+  if (!findings.some(({ allowAnnotation }) => allowAnnotation === 'offered')) return '';
+  const policies = new Set(findings.filter(({ allowAnnotation }) => allowAnnotation).map(({ policy }) => policy));
+  return `; to apply it anyway, annotate it with ${ALLOW_ANNOTATION}: ${[...policies].join()}`;
+}
 
 export function answer(
   { apiVersion, kind, request: { uid } }: AdmissionReview,
@@ -104,7 +115,7 @@ export function answer(
   const response = {
     uid,
     allowed,
-    status: allowed ? undefined : { code: 403, reason: 'Forbidden', message: denials.join(' | ') },
+    status: allowed ? undefined : { code: 403, reason: 'Forbidden', message: denials.join(' | ') + wayOut(findings) },
     warnings: warnings.length > 0 ? warnings : undefined,
     auditAnnotations: audited.length > 0 ? { audited: linesOf(audited.map(worded)).join(' | ') } : undefined,
   };

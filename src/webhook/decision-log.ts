@@ -10,11 +10,12 @@ const short = (text: unknown): string | undefined => asString(text) && truncate(
 
 function brief(rulings: readonly Ruling[]): object[] | undefined {
   if (rulings.length === 0) return undefined;
-  return rulings.slice(0, MAX_FINDINGS).map(({ policy, severity, path, message }) => ({
+  return rulings.slice(0, MAX_FINDINGS).map(({ policy, severity, path, message, allowAnnotation }) => ({
     policy,
     severity,
     path: short(formatPath(path)),
     message: short(message),
+    allowedByAnnotation: allowAnnotation === 'used' || undefined,
   }));
 }
 
@@ -32,7 +33,8 @@ export function logDecision(
     kind: short(request.kind?.kind ?? object?.kind),
     namespace: short(request.namespace),
     name: short(asString(request.name) ?? at(object, ['metadata', 'name'])),
-    dryRun: request.dryRun === true || undefined,
+    user: short(request.userInfo?.username),
+    dryRun: request.dryRun === true,
     allowed,
     findings: brief(findings),
     audited: brief(audited),

@@ -6,7 +6,7 @@ import type { Config } from '../settings/config.js';
 import { Cluster, type Layers, type StoredState } from '../state/cluster.js';
 import { Resource } from '../state/resource.js';
 import { idsOf, type Kind } from '../kube/kinds.js';
-import { groupOf, isKubeObject, metadataOf, type KubeObject } from '../kube/object.js';
+import { groupOf, isKubeObject, metadataOf, withGeneratedName, type KubeObject } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
 import { asInteger, at, withValue, type Fields } from '../text/value.js';
 import { messageOf } from '../text/words.js';
@@ -16,15 +16,18 @@ import { RecentAdmissions } from './recent-admissions.js';
 const ALLOWED: Verdict = { allowed: true, findings: [], audited: [], exempted: [], errors: [] };
 
 /** The envelope says what the object is and where it goes, when the object itself does not. */
-function resourceOf(fields: Fields | null | undefined, { kind, namespace }: AdmissionRequest): Resource | undefined {
+function resourceOf(
+  fields: Fields | null | undefined,
+  { kind, namespace }: AdmissionRequest,
+  serial = 0,
+): Resource | undefined {
   const apiVersion = [kind?.group, kind?.version].filter(Boolean).join('/');
   const object = !fields || isKubeObject(fields) ? fields : { ...fields, apiVersion, kind: kind?.kind };
   if (!isKubeObject(object)) return undefined;
   // A request for a Namespace carries that namespace's own name.
   const lacksNamespace = namespace && !metadataOf(object).namespace && object.kind !== 'Namespace';
-  return new Resource(
-    lacksNamespace ? (withValue(object, ['metadata', 'namespace'], namespace) as KubeObject) : object,
-  );
+  const scoped = lacksNamespace ? (withValue(object, ['metadata', 'namespace'], namespace) as KubeObject) : object;
+  return new Resource(withGeneratedName(scoped, serial));
 }
 
 export class Reviewer {
@@ -33,6 +36,7 @@ export class Reviewer {
   readonly #layers: Layers;
   readonly #scalable: readonly Kind[];
   readonly #remembered: ReadonlySet<string>;
+  #requests = 0;
 
   constructor(config: Config, { stored, knowledge }: StoredState) {
     this.recent = new RecentAdmissions(stored, config.trim);
@@ -71,7 +75,7 @@ export class Reviewer {
     if (subResource || operation === 'CONNECT') return undefined;
     const old = operation === 'CREATE' ? undefined : resourceOf(request.oldObject, request);
     if (operation === 'DELETE') return old && { resource: old, deleted: true };
-    const resource = resourceOf(request.object, request);
+    const resource = resourceOf(request.object, request, ++this.#requests);
     return resource && { resource, old };
   }
 
@@ -91,6 +95,12 @@ export class Reviewer {
       ['metadata', 'resourceVersion'],
       at(scale, ['metadata', 'resourceVersion']),
     ) as KubeObject;
-    return { resource: new Resource(object), old: new Resource(scaledTo(before)), neverDeny: after <= before };
+    // An autoscaler that is refused 5 replicas does not ask for the 3 that fit, and nobody reads its denials.
+    const isAutomatic = request.userInfo?.username?.startsWith('system:') ?? false;
+    return {
+      resource: new Resource(object),
+      old: new Resource(scaledTo(before)),
+      neverDeny: isAutomatic || after <= before,
+    };
   }
 }

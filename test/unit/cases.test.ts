@@ -40,6 +40,9 @@ t.test('what a case accepts', async (t) => {
 
 /** At admission a missing grant only warns. These two need nothing else to arrive, and are denied there too. */
 const DENIED_AT_ADMISSION = ['runk-rbac/task-namespace-left-empty', 'runk-rbac/token-turned-off-on-pod'];
+const OFFLINE_ONLY = ['field-set-by-another-manager', 'placeholder-in-the-image', 'two-pods-share-a-generate-name'].map(
+  (name) => `sound-verdicts/${name}`,
+);
 /** The order in which nothing is reported merely because something else has yet to arrive. */
 const turn = ({ apiVersion, kind }) =>
   apiVersion.startsWith('rbac') || kind === 'ServiceAccount' ? 0 : kind === 'ConfigMap' ? 2 : 1;
@@ -49,7 +52,8 @@ t.test('through the webhook', async (t) => {
   for (const name of cases) {
     const inCase = (file) => path.join(root, name, file);
     const { inputs } = await readInputs([inCase('input')], { namespace: 'default', scope: config.scope });
-    // Files, Nodes and Secrets never reach admission.
+    // Files, Nodes and Secrets never reach admission, and the API server fills in what a file leaves open.
+    if (OFFLINE_ONLY.includes(name)) continue;
     if (!inputs.every(({ object }) => admitted.has(identityOf(object).kindId))) continue;
     const state = existsSync(inCase('state.yaml'))
       ? await readState(inCase('state.yaml'), config.trim, config.scope)
@@ -82,6 +86,8 @@ t.test('through the webhook', async (t) => {
     }
     const { expect } = JSON.parse(readFileSync(inCase('case.json'), 'utf8'));
     if (expect['runk-rbac'] === 'deny' && !DENIED_AT_ADMISSION.includes(name)) expect['runk-rbac'] = 'warn';
+    // The webhook sees one object, and cannot tell that the rest of the release stays.
+    if (name === 'sound-verdicts/both-stay-in-one-release') expect['host-port-conflict'] = 'warn';
     const verdicts = gravest(findings);
     const wrong = config.policies.filter(({ id }) => !agrees(id, expect[id], verdicts[id] ?? 'silent'));
     t.same(

@@ -4,7 +4,7 @@ import { builtInPolicies } from '../../../policies/index.js';
 import { print } from '../../io/print.js';
 import { DEFAULT_CONFIG, loadConfig, type Config } from '../../settings/config.js';
 import { InputError, parseRequired, readRequired } from '../../io/read.js';
-import { readState } from '../../sources/state.js';
+import { EmptyStateError, readState } from '../../sources/state.js';
 import { walk } from '../../sources/files/walk.js';
 import { formatPlace } from '../../text/source.js';
 import { unknownName } from '../../text/unknown-name.js';
@@ -54,12 +54,22 @@ async function expectations(file: string, { available }: Config): Promise<Map<st
   return new Map(Object.entries(expect));
 }
 
+/** A person writes a case's state, so an empty file means an empty state, and not that a command failed. */
+async function stateOfCase(file: string, { trim, scope }: Config): ReturnType<typeof readState> {
+  try {
+    return await readState(existsSync(file) ? file : undefined, trim, scope);
+  } catch (error) {
+    if (error instanceof EmptyStateError) return readState(undefined, trim, scope);
+    throw error;
+  }
+}
+
 /** How the case's verdicts differ from those expected. */
 async function differences(folder: string, shared: Config): Promise<string[]> {
   const [settingsFile, stateFile] = [path.join(folder, DEFAULT_CONFIG), path.join(folder, 'state.yaml')];
   const config = existsSync(settingsFile) ? await loadConfig(settingsFile) : shared;
   const expected = await expectations(path.join(folder, 'case.json'), config);
-  const state = await readState(existsSync(stateFile) ? stateFile : undefined, config.trim, config.scope);
+  const state = await stateOfCase(stateFile, config);
   const { items, errors } = await checkFiles([[path.join(folder, 'input')]], state, config, {
     namespace: state.namespace,
   });

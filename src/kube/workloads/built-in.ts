@@ -1,6 +1,7 @@
 /** Pod sets of the kinds that have one template. */
 import type { Shape } from '../../text/shape.js';
 import type { Path } from '../../text/source.js';
+import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
 import { asFields, asInteger, asList, isFields, type Fields } from '../../text/value.js';
 import { readPodSet, type PodSet, type Surge } from './pod-set.js';
 import { POD_SPEC_SHAPE, TEMPLATE_SHAPE } from './pod-spec.js';
@@ -18,6 +19,11 @@ export function fromSpec(spec: Fields, path: Path, traits: Parameters<typeof rea
   return isFields(spec.template) ? [readPodSet(spec.template, [...path, 'template'], traits)] : [];
 }
 
+const mayBeTrue = (value: unknown): boolean => value === true || hasPlaceholder(value);
+
+/** Under `OnDelete` the controller replaces a pod only when somebody deletes it: kubernetes/api apps/v1/types.go. */
+const isOnDelete = (spec: Fields): boolean => asFields(spec.updateStrategy).type === 'OnDelete';
+
 /** Undefined for any strategy but RollingUpdate, which is the default. */
 function rollingUpdate(spec: Fields, path: Path, field: string, defaults: Fields): Surge | undefined {
   const strategy = asFields(spec[field]);
@@ -26,7 +32,7 @@ function rollingUpdate(spec: Fields, path: Path, field: string, defaults: Fields
   return {
     maxSurge: maxSurge ?? defaults.maxSurge,
     maxUnavailable: maxUnavailable ?? defaults.maxUnavailable,
-    paused: spec.paused === true,
+    paused: mayBeTrue(spec.paused),
     path: [...path, field],
   };
 }
@@ -34,16 +40,16 @@ function rollingUpdate(spec: Fields, path: Path, field: string, defaults: Fields
 const replicasOf = (spec: Fields): number | undefined => asInteger(spec.replicas ?? 1);
 
 export const replicated: SpecReader = (spec, path) =>
-  fromSpec(spec, path, { mode: 'service', replicas: replicasOf(spec) });
+  fromSpec(spec, path, { mode: 'service', replicas: replicasOf(spec), keepsOldPods: isOnDelete(spec) });
 
 export const deployment: SpecReader = (spec, path) => {
   const surge = rollingUpdate(spec, path, 'strategy', { maxSurge: '25%', maxUnavailable: '25%' });
-  return fromSpec(spec, path, { mode: 'service', replicas: replicasOf(spec), surge });
+  return fromSpec(spec, path, { mode: 'service', replicas: replicasOf(spec), surge, paused: mayBeTrue(spec.paused) });
 };
 
 const daemonSet: SpecReader = (spec, path) => {
   const surge = rollingUpdate(spec, path, 'updateStrategy', { maxSurge: 0, maxUnavailable: 1 });
-  return fromSpec(spec, path, { mode: 'daemon', replicas: 1, surge });
+  return fromSpec(spec, path, { mode: 'daemon', replicas: 1, surge, keepsOldPods: isOnDelete(spec) });
 };
 
 const FINISHED = new Set<unknown>(['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget']);
@@ -51,6 +57,7 @@ const FINISHED = new Set<unknown>(['Complete', 'Failed', 'SuccessCriteriaMet', '
 function activePods(spec: Fields, status: Fields): number | undefined {
   const conditions = asList(status.conditions).map(asFields);
   if (spec.suspend === true || conditions.some((each) => FINISHED.has(each.type) && each.status === 'True')) return 0;
+  if (containsPlaceholder([spec.suspend, spec.completions, status.succeeded, status.conditions])) return undefined;
   const parallelism = asInteger(spec.parallelism ?? 1);
   const succeeded = asInteger(status.succeeded) ?? 0;
   // With no `completions`, the first success ends the Job.
@@ -63,7 +70,7 @@ const job: SpecReader = (spec, path, status = {}) =>
 
 const cronJob: SpecReader = (spec, path) => {
   const jobSpec = asFields(asFields(spec.jobTemplate).spec);
-  const replicas = spec.suspend === true ? 0 : activePods(jobSpec, {});
+  const replicas = mayBeTrue(spec.suspend) ? 0 : activePods(jobSpec, {});
   return fromSpec(jobSpec, [...path, 'jobTemplate', 'spec'], { mode: 'cron', replicas });
 };
 
@@ -85,9 +92,8 @@ export function reader(read: SpecReader, shape: WorkloadReader['shape'] = { spec
 const pod: WorkloadReader = {
   read(object, path) {
     const { phase } = asFields(object.status);
-    return [
-      readPodSet(object, path, { mode: 'service', replicas: phase === 'Succeeded' || phase === 'Failed' ? 0 : 1 }),
-    ];
+    const hasEnded = phase === 'Succeeded' || phase === 'Failed' || hasPlaceholder(phase);
+    return [readPodSet(object, path, { mode: 'service', replicas: hasEnded ? 0 : 1 })];
   },
   shape: { spec: POD_SPEC_SHAPE, status: { phase: true } },
 };

@@ -41,6 +41,8 @@ export interface Schedulable {
   /** Undefined when it cannot be worked out. */
   readonly placement: Placement | undefined;
   readonly copies?: Copies | undefined;
+  /** A new template does not replace the pods that run, as under `OnDelete` or while a Deployment is paused. */
+  readonly keepsOldPods?: boolean | undefined;
 }
 
 /** The pods that a workload makes from one template for one place. Built-in kinds have one; some CRDs have many. */
@@ -60,13 +62,18 @@ interface Traits {
   /** Undefined when it is not known, as with a placeholder. */
   readonly replicas: number | undefined;
   readonly surge?: Surge | undefined;
+  readonly keepsOldPods?: boolean;
+  /** The controller creates no pod from this template until it is resumed. */
+  readonly paused?: boolean;
 }
 
-export function readPodSet(value: unknown, path: Path, { mode, replicas, surge }: Traits): PodSet {
+export function readPodSet(value: unknown, path: Path, traits: Traits): PodSet {
+  const { mode, replicas, surge, keepsOldPods, paused } = traits;
   const template = asFields(value);
   const spec = asFields(template.spec);
   const ports = readPorts(spec);
   const claims = claimsOf(ports, spec.hostNetwork === true);
+  const placement = replicas === undefined ? undefined : readPlacement(spec, mode === 'daemon');
   return {
     id: '',
     template,
@@ -82,8 +89,9 @@ export function readPodSet(value: unknown, path: Path, { mode, replicas, surge }
     },
     mode,
     replicas: Math.max(0, replicas ?? 1),
-    placement: replicas === undefined ? undefined : readPlacement(spec, mode === 'daemon'),
+    placement: placement && paused ? { ...placement, heldUpBy: 'paused' } : placement,
     surge,
+    keepsOldPods: paused === true || keepsOldPods,
   };
 }
 
@@ -99,14 +107,7 @@ export function copyFor<Pods extends Schedulable>(podSet: Pods, label: string, v
 }
 
 /** The pod set without its references to the manifest. */
-export function schedulableOf({
-  id,
-  mode,
-  replicas,
-  hostPorts,
-  priority,
-  placement,
-  copies,
-}: Schedulable): Schedulable {
-  return { id, mode, replicas, hostPorts, priority, placement, copies };
+export function schedulableOf(podSet: Schedulable): Schedulable {
+  const { id, mode, replicas, hostPorts, priority, placement, copies, keepsOldPods } = podSet;
+  return { id, mode, replicas, hostPorts, priority, placement, copies, keepsOldPods };
 }

@@ -70,6 +70,40 @@ function canonicalQuantity(value: unknown): unknown {
 /** Deeper than any field of a pod. A CRD may hold anything at all. */
 const MAX_DEPTH = 32;
 
+/** A mapping in canonical form. Fingerprints in stored snapshots were taken of this JSON, so it must not change. */
+class Mapping extends Map<string, unknown> {
+  toJSON(): unknown[] {
+    const flat: unknown[] = [];
+    for (const [name, value] of this) flat.push(name, value);
+    return flat;
+  }
+}
+
+/** Apply merges the items of these lists by a field. It replaces any other list as a whole. */
+const MERGE_KEYS = new Map([
+  ['containers', 'name'],
+  ['initContainers', 'name'],
+  ['env', 'name'],
+  ['volumes', 'name'],
+  ['imagePullSecrets', 'name'],
+  ['ports', 'containerPort'],
+  ['volumeMounts', 'mountPath'],
+  ['hostAliases', 'ip'],
+]);
+
+/** The values of a canonical form that one field manager can own, each with the words of its path. */
+export function leavesOf(value: unknown, path = '', name = ''): { path: string; value: unknown }[] {
+  if (value instanceof Mapping) return [...value].flatMap(([key, field]) => leavesOf(field, `${path} ${key}`, key));
+  const mergeKey = MERGE_KEYS.get(name);
+  if (mergeKey === undefined || !Array.isArray(value)) return [{ path, value }];
+  return value.flatMap((item: unknown) => {
+    const id = item instanceof Mapping ? [item.get(mergeKey), item.get('protocol')] : [];
+    const itemPath = `${path} ${JSON.stringify(id)}`;
+    // Whoever writes a port writes all of it, so a manifest that drops its `hostPort` does change the template.
+    return name === 'ports' ? { path: itemPath, value: item } : leavesOf(item, itemPath);
+  });
+}
+
 /** A canonical form: keys sorted, and defaults, empty values and the ignored labels left out. */
 export function withoutDefaults(template: Fields, ignored: readonly string[]): unknown {
   function walk(value: unknown, parent: string, depth: number): unknown {
@@ -78,15 +112,15 @@ export function withoutDefaults(template: Fields, ignored: readonly string[]): u
     if (!isFields(value)) return value ?? undefined;
     const isMap = parent === 'labels' || parent === 'nodeSelector';
     const fields = parent === 'spec' ? withOneAccountField(value) : value;
-    const kept: unknown[] = [];
+    const kept = new Mapping();
     for (const name of Object.keys(fields).sort()) {
       if (isMap ? ignored.includes(name) : fields[name] === '' || isDefault(parent, fields, name)) continue;
       const isQuantity = parent === 'limits' || parent === 'requests' || name === 'sizeLimit' || name === 'divisor';
       const field = walk(isQuantity ? canonicalQuantity(fields[name]) : fields[name], name, depth + 1);
-      if (field !== undefined) kept.push(name, field);
-      else if (isMap) kept.push(name, '');
+      if (field !== undefined) kept.set(name, field);
+      else if (isMap) kept.set(name, '');
     }
-    return kept.length > 0 ? kept : undefined;
+    return kept.size > 0 ? kept : undefined;
   }
   return walk(template, '', 0) ?? null;
 }

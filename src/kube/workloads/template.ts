@@ -1,9 +1,11 @@
 /** How to tell that a pod template has changed, when only hashes of the old one are kept. */
 import { createHash } from 'node:crypto';
+import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
 import { asFields, asString, asStringMap, at, withValue, type Fields } from '../../text/value.js';
-import { withoutDefaults } from './template-defaults.js';
+import { leavesOf, withoutDefaults } from './template-defaults.js';
 
 const FINGERPRINT = 'landfall.dev/template-fingerprint';
+const OUTLINE = 'landfall.dev/template-outline';
 
 /** Controllers add these labels to the ReplicaSets that they make, and name each ReplicaSet after the value. */
 export const HASH_LABELS: ReadonlyMap<string, string> = new Map([
@@ -13,39 +15,90 @@ export const HASH_LABELS: ReadonlyMap<string, string> = new Map([
 
 const annotationsOf = (template: unknown): Fields => asFields(at(template, ['metadata', 'annotations']));
 
-const hash = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
+function hash(value: unknown, length = 16): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, length);
+}
+
+function canonicalWithoutAnnotations(template: Fields): unknown {
+  return withoutDefaults(withValue(template, ['metadata', 'annotations'], undefined), [...HASH_LABELS.keys()]);
+}
+
+/** All the copies of a pod set share one template, so each template is worked through once. */
+function perTemplate<T>(work: (template: Fields) => T): (template: Fields) => T {
+  const results = new WeakMap<Fields, T>();
+  return (template) => {
+    if (!results.has(template)) results.set(template, work(template));
+    return results.get(template) as T;
+  };
+}
 
 /**
  * Equal for templates that the API server would store alike. It stands in for the fields that trimming drops: one
  * hash for each annotation, after one for all the rest.
  */
-export function fingerprintOf(template: Fields): string {
-  let fingerprint = fingerprints.get(template);
-  if (fingerprint === undefined) fingerprints.set(template, (fingerprint = takeFingerprint(template)));
-  return fingerprint;
-}
-
-/** All the copies of a pod set share one template. */
-const fingerprints = new WeakMap<Fields, string>();
-
-function takeFingerprint(template: Fields): string {
+export const fingerprintOf = perTemplate((template): string => {
   const kept = asString(annotationsOf(template)[FINGERPRINT]);
   if (kept !== undefined) return kept;
-  const rest = hash(
-    withoutDefaults(withValue(template, ['metadata', 'annotations'], undefined), [...HASH_LABELS.keys()]),
-  );
+  const rest = hash(canonicalWithoutAnnotations(template));
   // Salted with the rest, so that a short value cannot be guessed by itself.
   return [rest, ...Array.from(asStringMap(annotationsOf(template)), (entry) => hash([rest, entry])).sort()].join(' ');
+});
+
+/** Which fields a template has. The keys and values are hashes, and the key of an annotation starts with `@`. */
+interface Outline {
+  /** A value is undefined when it is not kept. */
+  readonly fields: ReadonlyMap<string, string | undefined>;
+  /** The fields whose values hold no secret, so that a hash of each may be saved. */
+  readonly harmless: ReadonlySet<string>;
+  /** The fields with a placeholder in their path or value. */
+  readonly unknown: ReadonlySet<string>;
 }
 
+const HARMLESS = /^ spec (?:containers|initContainers) \S+ (?:image$|resources |ports )/;
+
+/** Undefined for a trimmed template that was saved without its outline, as in a snapshot of format 1. */
+const outlineOf = perTemplate((template): Outline | undefined => {
+  const annotations = annotationsOf(template);
+  if (annotations[FINGERPRINT] !== undefined) {
+    const saved = asString(annotations[OUTLINE])
+      ?.split(' ')
+      .map((entry) => entry.split(':'));
+    return (
+      saved && {
+        fields: new Map(saved.map(([path = '', value]) => [path, value])),
+        harmless: new Set(),
+        unknown: new Set(),
+      }
+    );
+  }
+  const leaves = [
+    ...leavesOf(canonicalWithoutAnnotations(template)).map((leaf) => ({ ...leaf, id: hash(leaf.path, 8) })),
+    ...Array.from(asStringMap(annotations), ([path, value]) => ({ path, value, id: `@${hash(path, 8)}` })),
+  ];
+  return {
+    fields: new Map(leaves.map(({ id, value }) => [id, hash(value, 8)])),
+    harmless: new Set(leaves.filter(({ path }) => HARMLESS.test(path)).map(({ id }) => id)),
+    unknown: new Set(
+      leaves.filter(({ path, value }) => hasPlaceholder(path + JSON.stringify(value))).map(({ id }) => id),
+    ),
+  };
+});
+
+/** How much is kept of a template for comparing it with a later version. The outline is for snapshots. */
+export type Comparability = 'none' | 'fingerprint' | 'outline';
+
 /** The metadata with which a trimmed template can still be compared with a later version. */
-export function fingerprintMetadata(template: Fields): Fields {
-  return { annotations: { [FINGERPRINT]: fingerprintOf(template) } };
+export function comparableMetadata(template: Fields, comparability: Comparability): Fields {
+  const outline = comparability === 'outline' ? outlineOf(template) : undefined;
+  const entries = [...(outline?.fields ?? [])].map(([id, value = '']) =>
+    outline?.harmless.has(id) ? `${id}:${value}` : id,
+  );
+  return { annotations: { [FINGERPRINT]: fingerprintOf(template), ...(outline && { [OUTLINE]: entries.join(' ') }) } };
 }
 
 /**
- * `kubectl rollout restart` and reloaders change a template by annotating it. A manifest that lacks their annotations
- * is no change, since apply leaves them alone.
+ * For the object as the API server will store it. `kubectl rollout restart` and reloaders change a template by
+ * annotating it. A manifest that lacks their annotations is no change, since apply leaves them alone.
  */
 export function templateChanged(before: Fields, after: Fields): boolean {
   if (before === after) return false;
@@ -53,4 +106,21 @@ export function templateChanged(before: Fields, after: Fields): boolean {
   return fingerprintOf(after)
     .split(' ')
     .some((part) => !known.has(part));
+}
+
+const countFields = ({ fields }: Outline): number => [...fields.keys()].filter((id) => !id.startsWith('@')).length;
+
+/**
+ * Whether applying a manifest is sure to change the stored template. A field that only the stored template has may
+ * belong to another field manager and stay, and a placeholder may hold the value that is there already.
+ */
+export function manifestChangesTemplate(stored: Fields, manifest: Fields): boolean {
+  if (!templateChanged(stored, manifest)) return false;
+  const [before, after] = [outlineOf(stored), outlineOf(manifest)];
+  if (!before || !after) return !containsPlaceholder(manifest);
+  for (const [id, value] of after.fields) {
+    if (!after.unknown.has(id) && (!before.fields.has(id) || (before.fields.get(id) ?? value) !== value)) return true;
+  }
+  // With the very same fields, the difference is in a value that was not kept, or in their order.
+  return after.unknown.size === 0 && countFields(before) === countFields(after);
 }

@@ -1,10 +1,13 @@
 import { project } from '../../text/shape.js';
+import { containsPlaceholder } from '../../text/unknown.js';
 import { asFields, at, isFields, pick, type Fields } from '../../text/value.js';
-import { controllerOf, identityOf, kindIdOf, type Identity, type KubeObject } from '../object.js';
+import { ALLOW_ANNOTATION } from '../allow-annotation.js';
+import { MANAGER_ANNOTATIONS, MANAGER_LABELS } from '../managers.js';
+import { controllerOf, identityOf, kindIdOf, metadataOf, type Identity, type KubeObject } from '../object.js';
 import { BUILT_IN_READERS, type WorkloadReader } from './built-in.js';
 import { CRD_READERS } from './crds.js';
 import type { PodSet } from './pod-set.js';
-import { fingerprintMetadata, HASH_LABELS } from './template.js';
+import { comparableMetadata, HASH_LABELS, type Comparability } from './template.js';
 
 const READERS: ReadonlyMap<string, WorkloadReader> = new Map([...BUILT_IN_READERS, ...CRD_READERS]);
 
@@ -36,21 +39,35 @@ export function claimsPorts({ podSets }: Workload): boolean {
 
 const MIRROR_POD = 'kubernetes.io/config.mirror';
 
+const MARK_LABELS = [...HASH_LABELS.keys(), ...MANAGER_LABELS];
+const MARK_ANNOTATIONS = [...MANAGER_ANNOTATIONS, ALLOW_ANNOTATION];
+
 /**
- * The fields of a workload that policies read. It holds no environment, arguments or other possible secrets.
- * `comparable` adds what it takes to be the old object of an update, which costs more than all the rest.
+ * Who manages the workload. Without a controller, any of its labels may get it adopted or pruned, so all are kept.
+ * What a workload made is managed through that workload, and needs only the label that leads to it.
  */
-export function trimWorkload({ object, kindId, podSets }: Workload, comparable: boolean): Fields {
+function marksOf({ object, owner }: Workload): Fields | undefined {
+  const { labels: allLabels, annotations: allAnnotations } = metadataOf(object);
+  const isCovered = owner !== undefined && isWorkloadKind(owner.kindId);
+  const labels = owner ? pick(allLabels, isCovered ? [...HASH_LABELS.keys()] : MARK_LABELS) : asFields(allLabels);
+  const annotations = isCovered ? {} : pick(allAnnotations, MARK_ANNOTATIONS);
+  const marks = Object.entries({ labels, annotations }).filter(([, values]) => Object.keys(values).length > 0);
+  return marks.length > 0 ? Object.fromEntries(marks) : undefined;
+}
+
+/** The fields of a workload that policies read. It holds no environment, arguments or other possible secrets. */
+export function trimWorkload(workload: Workload, comparability: Comparability): Fields {
+  const { object, kindId, podSets } = workload;
   const kept = asFields(project(object, READERS.get(kindId)?.shape ?? {}));
-  for (const { claims, template, specPath } of comparable ? podSets : []) {
+  // A Pod is its own template, and is never replaced.
+  for (const { claims, template, specPath } of comparability === 'none' || kindId === 'Pod' ? [] : podSets) {
     const copy = at(kept, specPath.slice(0, -1));
-    // A Pod is its own template, and is never replaced.
-    if (claims.length > 0 && isFields(copy) && !copy.metadata && kindId !== 'Pod') {
-      Object.assign(copy, { metadata: fingerprintMetadata(template) });
+    if (claims.length > 0 && isFields(copy) && !copy.metadata) {
+      Object.assign(copy, { metadata: comparableMetadata(template, comparability) });
     }
   }
-  const labels = pick(at(object, ['metadata', 'labels']), [...HASH_LABELS.keys()]);
-  return Object.keys(labels).length > 0 ? { metadata: { labels }, ...kept } : kept;
+  const metadata = marksOf(workload);
+  return metadata ? { metadata, ...kept } : kept;
 }
 
 /**
@@ -62,6 +79,7 @@ export function authorshipOf(object: KubeObject): 'direct' | 'covered' | 'indire
   if (!isWorkloadKind(kindId)) return 'direct';
   const owner = controllerOf(object);
   if (owner && owner.kindId !== 'Pod' && isWorkloadKind(owner.kindId)) return 'covered';
+  if (containsPlaceholder(metadataOf(object).ownerReferences)) return 'indirect';
   if (kindId === 'Pod' && at(object, ['metadata', 'annotations', MIRROR_POD]) != null) return 'indirect';
   return owner && ['Pod', 'ReplicaSet.apps', 'Job.batch'].includes(kindId) ? 'indirect' : 'direct';
 }

@@ -13,7 +13,15 @@ export type Uncertainty =
   /** The other workload was admitted a moment ago, and may never be stored. */
   | 'just-admitted'
   /** The other pod belongs to a CronJob, or its owner no longer wants it. */
-  | 'temporary';
+  | 'temporary'
+  /** The same release or application manages both workloads, and may be about to delete the other one. */
+  | 'may-be-replaced'
+  /** The other workload's pods are not being scheduled yet. */
+  | 'held-up'
+  /** It depends on an optional admission plugin, and whether the API server runs that cannot be seen. */
+  | 'optional-plugin'
+  /** It depends on the value of a placeholder. */
+  | 'placeholder';
 
 /** One reason why a node does not take a pod. */
 export interface Rejection {

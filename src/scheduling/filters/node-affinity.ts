@@ -2,14 +2,15 @@
 import { matchesAny } from '../../kube/nodes.js';
 import { PASSES, type NodeFilter, type Rejection } from './filter.js';
 
-const NO_MATCH: readonly Rejection[] = [
-  { reason: "node(s) didn't match Pod's node affinity/selector", uncertainty: undefined },
-];
+const reason = "node(s) didn't match Pod's node affinity/selector";
+const NO_MATCH: readonly Rejection[] = [{ reason, uncertainty: undefined }];
 
 export const nodeAffinity: NodeFilter = {
   looksAt: 'node',
   prepare:
-    ({ terms }) =>
-    (node) =>
-      matchesAny(node, terms) ? PASSES : NO_MATCH,
+    ({ terms, certain }) =>
+    (node) => {
+      if (!matchesAny(node, terms)) return NO_MATCH;
+      return !certain || matchesAny(node, certain.terms) ? PASSES : [{ reason, uncertainty: certain.unless }];
+    },
 };

@@ -1,29 +1,52 @@
 /** The scheduler's TaintToleration and NodeUnschedulable plugins. A node's cordon is among its taints. */
 import { CORDON, NOT_READY, UNREACHABLE, type Taint } from '../../kube/nodes.js';
-import type { Placement } from '../../kube/placement.js';
-import { PASSES, type NodeFilter, type Rejection } from './filter.js';
+import type { Placement, Toleration } from '../../kube/placement.js';
+import { satisfies } from '../../kube/selector.js';
+import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
+import { PASSES, type NodeFilter, type Rejection, type Uncertainty } from './filter.js';
 
 /** Taints that say a node is away for now. Edge nodes often are. */
 const OFFLINE = new Set([CORDON, NOT_READY, UNREACHABLE]);
 
-function isTolerated(taint: Taint, { tolerations, bypassesScheduler }: Placement): boolean {
-  // The kubelet checks only NoExecute taints.
-  if (bypassesScheduler && taint.effect === 'NoSchedule') return true;
-  return tolerations.some(
-    ({ key = taint.key, value = taint.value, effect = taint.effect }) =>
-      key === taint.key && value === taint.value && effect === taint.effect,
-  );
+/** As `ToleratesTaint` in kubernetes/api core/v1/toleration.go. `Gt` and `Lt` compare the taint's value with its own. */
+function tolerates({ key, value, effect, comparison }: Toleration, taint: Taint): boolean {
+  if ((key ?? taint.key) !== taint.key || (effect ?? taint.effect) !== taint.effect) return false;
+  if (comparison === undefined) return (value ?? taint.value) === taint.value;
+  return satisfies(taint.value, { key: taint.key, operator: comparison, values: [value ?? ''] });
 }
 
-function rejectionFor({ key, value }: Taint): Rejection {
+/** Whether it could tolerate the taint once its placeholders are filled in. */
+function mayTolerate({ key, value, effect, comparison }: Toleration, taint: Taint): boolean {
+  if (!mayEqual(key ?? taint.key, taint.key) || !mayEqual(effect ?? taint.effect, taint.effect)) return false;
+  return hasPlaceholder(comparison) || hasPlaceholder(value) || tolerates({ value, comparison }, taint);
+}
+
+function isTolerated(taint: Taint, { tolerations, bypassesScheduler }: Placement): boolean {
+  // The kubelet checks only NoExecute taints.
+  return (bypassesScheduler && taint.effect === 'NoSchedule') || tolerations.some((each) => tolerates(each, taint));
+}
+
+function uncertaintyOf(taint: Taint, { tolerations, extendedResources, isDaemon }: Placement): Uncertainty | undefined {
+  if (tolerations.some((each) => mayTolerate(each, taint))) return 'placeholder';
+  if (OFFLINE.has(taint.key)) return 'offline';
+  // kubernetes plugin/pkg/admission/extendedresourcetoleration/admission.go adds such a toleration to pods. That is too
+  // late for a DaemonSet, whose controller has picked the nodes by then.
+  const mayBeLifted = !isDaemon && taint.effect === 'NoSchedule' && extendedResources?.includes(taint.key);
+  return mayBeLifted ? 'optional-plugin' : undefined;
+}
+
+function rejectionFor(taint: Taint, placement: Placement): Rejection {
+  const { key, value } = taint;
   return {
     reason: key === CORDON ? 'node(s) were unschedulable' : `node(s) had untolerated taint {${key}: ${value}}`,
-    uncertainty: OFFLINE.has(key) ? 'offline' : undefined,
+    uncertainty: uncertaintyOf(taint, placement),
   };
 }
 
 export const taints: NodeFilter = {
   looksAt: 'node',
   prepare: (placement) => (node) =>
-    node.taints.length === 0 ? PASSES : node.taints.filter((taint) => !isTolerated(taint, placement)).map(rejectionFor),
+    node.taints.length === 0
+      ? PASSES
+      : node.taints.filter((taint) => !isTolerated(taint, placement)).map((taint) => rejectionFor(taint, placement)),
 };

@@ -12,6 +12,8 @@ export interface Blocker extends Rejection {
   readonly ports: PortSet;
   /** It has a pod on the node, and not just a claim to it. */
   readonly isPlaced: boolean;
+  /** It is a Job, or a Pod that nothing would make again, so that it ends sooner or later. */
+  readonly isOneOff: boolean;
 }
 
 /** A blocker whose pods do not all have a node yet. */

@@ -29,8 +29,8 @@ export function classify(rivals: readonly (Rival | undefined)[]): Rivals {
   const classes = new Map<string, { members: [Rival, ...Rival[]]; replicas: number }>();
   const found = rivals.filter((rival) => rival !== undefined);
   for (const rival of found) {
-    const { ports, uncertainty = '', hasNoChoice, eligibility, podSet } = rival;
-    const key = found.length > 1 ? `${ports.key} ${uncertainty} ${String(hasNoChoice)} ${eligibility.key}` : '';
+    const { ports, uncertainty = '', eligibility, podSet } = rival;
+    const key = found.length > 1 ? `${ports.key} ${uncertainty} ${eligibility.key}` : '';
     const known = classes.get(key);
     if (known) {
       known.members.push(rival);

@@ -35,10 +35,11 @@ function grandparentOf({ owner, object }: Workload): Identity | undefined {
 
 export function keepClaimant(resource: Resource, { comparable }: KeepOptions): Kept<PortEntry> | undefined {
   const workload = isTerminating(resource.object) ? undefined : resource.derive(workloadIn);
-  if (!workload || !claimsPorts(workload)) return undefined;
+  // Pods that outlive their template may hold ports that it no longer has.
+  if (!workload || !(claimsPorts(workload) || workload.podSets.some((each) => each.keepsOldPods))) return undefined;
   const { kind, namespace, name, kindId, key, owner, podSets } = workload;
   return {
-    fields: trimWorkload(workload, comparable),
+    fields: trimWorkload(workload, comparable ? 'fingerprint' : 'none'),
     entry: {
       kind,
       namespace,

@@ -31,6 +31,8 @@ function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], updat
   );
 }
 
+const staysForGood = ({ uncertainty, isOneOff }: Blocker): boolean => !uncertainty && !isOneOff;
+
 /** The eligible nodes, sorted by whether the ports are free there. */
 class NodeTally {
   readonly free: ClusterNode[] = [];
@@ -39,12 +41,14 @@ class NodeTally {
   readonly blockers = new Map<Blocker, ClusterNode[]>();
   blocked = 0;
   isHeldOnEdge = false;
+  /** A workload that stays holds the port somewhere. */
+  isHeldForGood = false;
   /** Counting stopped early. */
   isPartial = false;
 
   constructor(state: HostPortState, nodes: readonly ClusterNode[], edge: ReadonlySet<ClusterNode>, mayStop: boolean) {
     for (const node of nodes) {
-      this.isPartial = mayStop && this.isHeldOnEdge && this.blockers.size >= ENOUGH_BLOCKERS;
+      this.isPartial = mayStop && this.isHeldOnEdge && this.isHeldForGood && this.blockers.size >= ENOUGH_BLOCKERS;
       if (this.isPartial) return;
       const found = state.blockersOn(node);
       if (found.length === 0) {
@@ -55,6 +59,7 @@ class NodeTally {
       if (anyIsCertain(found)) this.isHeldOnEdge ||= edge.has(node);
       else this.maybeFree.push(node);
       for (const blocker of found) {
+        this.isHeldForGood ||= staysForGood(blocker);
         const held = this.blockers.get(blocker);
         if (held) held.push(node);
         else this.blockers.set(blocker, [node]);
@@ -93,7 +98,11 @@ export function shortfallInFleet(
     isPartial,
     caveat,
   });
-  if (mode === 'daemon' && tally.isHeldOnEdge) return found(tally.blocked);
+  const foundForDaemon = (missing: number): Shortfall => {
+    const mostlyRuns = missing * 2 < eligible.length && ![...blockers.keys()].some(staysForGood);
+    return found(missing, mostlyRuns ? 'one-off' : undefined);
+  };
+  if (mode === 'daemon' && tally.isHeldOnEdge) return foundForDaemon(tally.blocked);
 
   const { missing, rivals } = shareNodes({ pods, nodes: tally.free }, { state, fleet, kept });
   if (missing === 0) return undefined;
@@ -109,11 +118,16 @@ export function shortfallInFleet(
   const uncertainty = firstUncertainty(blockers.keys()) ?? 'not-edge';
   if (mode === 'daemon') {
     const onEdge = usable.filter(isEdge);
-    return found(missing, persists(onEdge, onEdge.length, true) ? undefined : uncertainty);
+    return persists(onEdge, onEdge.length, true) ? foundForDaemon(missing) : found(missing, uncertainty);
   }
   if (!persists(usable, pods, false)) return found(missing, uncertainty);
   const returning = possible.filter((node) => !kept.has(node.name) && !anyIsCertain(state.blockersOn(node)));
-  if (!persists([...usable, ...returning], pods, true)) return found(missing, 'offline');
+  if (!persists([...usable, ...returning], pods, true)) {
+    const reasons = returning.flatMap((node) => eligibility.rejectionsOf(node));
+    // What a placeholder may mend is no finding.
+    if (reasons.some((each) => each.uncertainty === 'placeholder')) return undefined;
+    return found(missing, firstUncertainty(reasons) ?? 'offline');
+  }
   if (!allEdge) return found(missing, 'not-edge');
   // A Job whose pods cannot all run at once still finishes, if the scheduler queues them.
   const takesTurns = mode !== 'service' && !placement.bypassesScheduler && missing < replicas;

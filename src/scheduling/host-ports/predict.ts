@@ -3,7 +3,8 @@ import type { JudgedPods } from '../judged.js';
 import { hostPortStateOf } from './filter.js';
 import { shortfallInFleet } from './in-fleet.js';
 import type { ReplacesPods, Shortfall } from './shortfall.js';
-import { shortfallWithoutNodes } from './without-nodes.js';
+import { shortfallOnNodesToCome, shortfallWithoutNodes } from './without-nodes.js';
+import { workloadTreeOf } from './workload-tree.js';
 
 /** Undefined when all the pods find a node with their host ports free, or when that cannot be told. */
 export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: ReplacesPods): Shortfall | undefined {
@@ -12,5 +13,12 @@ export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: Re
   const state = hostPortStateOf(pods);
   if (state.competitors.classes.size === 0 && replicas === 1) return undefined;
   const { fleet } = pods.judged;
-  return fleet ? shortfallInFleet(state, fleet, roles, update) : shortfallWithoutNodes(state, roles);
+  const shortfall = fleet
+    ? (shortfallInFleet(state, fleet, roles, update) ?? shortfallOnNodesToCome(state, fleet, roles))
+    : shortfallWithoutNodes(state, roles);
+  if (!shortfall) return shortfall;
+  const { cluster, workload } = pods.judged;
+  const isWaiting = workloadTreeOf(cluster).awaitsReplacement(workload.key, pods.podSet);
+  const holdUp = pods.placement.heldUpBy ?? (isWaiting ? 'on-delete' : undefined);
+  return holdUp ? { ...shortfall, caveat: holdUp } : shortfall;
 }

@@ -1,5 +1,5 @@
 /** What other pods and workloads are to the judged workload: its own, on their way out, or in its way. */
-import type { Identity } from '../../kube/object.js';
+import { controllerOf, mayBeSame, type Identity } from '../../kube/object.js';
 import { pinOf } from '../../kube/placement.js';
 import { copyFor, type Schedulable, type WrittenPriority } from '../../kube/workloads/pod-set.js';
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
@@ -12,10 +12,15 @@ import { NO_FREE_PORTS, type Blocker, type Rival } from './blocker.js';
 import type { Demand } from './demand-index.js';
 import type { Claimant } from './entries.js';
 import type { PodGroup } from './port-index.js';
+import { adopts, mayReplace, type Predecessor } from './succession.js';
 import { footprintOf, workloadTreeOf, type WorkloadTree } from './workload-tree.js';
 
 /** Pods that are `leaving` hold nothing. */
 export type Relation = 'own' | 'leaving' | Blocker;
+
+function isOneOff({ kindId }: Identity, owner: Identity | undefined): boolean {
+  return kindId === 'Job.batch' || kindId === 'CronJob.batch' || (kindId === 'Pod' && !owner);
+}
 
 /** Each answer is kept, so that one blocker is one object however many nodes it is met on. */
 export class Relations {
@@ -55,20 +60,22 @@ export class Relations {
 
   #relationTo(group: PodGroup): Relation {
     const tree = this.#tree;
+    const { cluster } = this.#judged;
     const ancestors = tree.ancestorsOf(group);
-    if (this.#isFamily([group.pod, ...ancestors])) return 'own';
+    const top = ancestors.findLast(({ kindId }) => isWorkloadKind(kindId));
+    const who = top ?? group.pod;
+    if (this.#isFamily([group.pod, ...ancestors]) || this.#adopts(who)) return 'own';
     const claimant = tree.claimantOf(group);
-    if (claimant && tree.isMoving(claimant)) return 'leaving';
+    if ((claimant && tree.isMoving(claimant)) || cluster.mayBeReplaced(who) || cluster.isRemoved(who)) return 'leaving';
 
     const { ports } = group.portClass;
-    const top = ancestors.findLast(({ kindId }) => isWorkloadKind(kindId));
     // A complete state keeps every workload with a claim. A missing owner was deleted, or has dropped its ports.
-    const isOrphan = top !== undefined && !tree.latest(top.key) && this.#judged.cluster.isComplete(top.kindId);
-    const isUnwanted = claimant?.podSets.every(
-      ({ hostPorts, replicas }) => replicas === 0 || !hostPorts.overlaps(ports),
-    );
-    const uncertainty = isOrphan || isUnwanted ? 'temporary' : this.#preemptionOf(group.priority);
-    return { who: top ?? group.pod, ports, reason: NO_FREE_PORTS, uncertainty, isPlaced: true };
+    const isOrphan = top !== undefined && !tree.latest(top.key) && cluster.isComplete(top.kindId);
+    const isWanted = ({ hostPorts, replicas, keepsOldPods, placement }: Schedulable): boolean =>
+      replicas > 0 && (hostPorts.overlaps(ports) || (keepsOldPods === true && placement?.heldUpBy !== 'paused'));
+    const isTemporary = isOrphan || (claimant !== undefined && !claimant.podSets.some(isWanted));
+    const uncertainty = isTemporary ? 'temporary' : (this.#preemptionOf(group.priority) ?? this.#successionOf(who));
+    return { who, ports, reason: NO_FREE_PORTS, uncertainty, isPlaced: true, isOneOff: isOneOff(who, group.owner) };
   }
 
   #rivalOf({ claimant, podSet: written }: Demand, copy: string): Rival | undefined {
@@ -85,18 +92,19 @@ export class Relations {
     const isOnlyPodSet = claimant.podSets.length === 1 && !written.copies;
     if (isOnlyPodSet && podsKey && mode !== 'daemon' && this.#tree.countPods(podsKey) >= replicas) return undefined;
 
-    const uncertainty = isSibling
-      ? undefined
-      : (competing.uncertainty ?? (mode === 'cron' ? 'temporary' : this.#preemptionOf(podSet.priority)));
+    const eligibility = this.#judged.eligibilityOf(placement, claimant.namespace);
+    const isHeldUp = eligibility.placement.heldUpBy !== undefined || this.#tree.awaitsReplacement(claimant.key, podSet);
+    const own = isHeldUp ? 'held-up' : mode === 'cron' ? 'temporary' : undefined;
     return {
       who: claimant,
       ports,
       reason: NO_FREE_PORTS,
-      uncertainty,
+      uncertainty: isSibling ? undefined : (competing.uncertainty ?? own ?? this.#preemptionOf(podSet.priority)),
       isPlaced: false,
+      isOneOff: isOneOff(claimant, claimant.owner),
       podSet,
-      eligibility: this.#judged.eligibilityOf(placement),
-      hasNoChoice: mode === 'daemon' || pinOf(placement) !== undefined,
+      eligibility,
+      hasNoChoice: mode === 'daemon' || pinOf(eligibility.placement) !== undefined,
       podsKey,
     };
   }
@@ -106,13 +114,35 @@ export class Relations {
     const tree = this.#tree;
     return remember(this.#claimants, claimant, () => {
       if (!tree.cameFirst(claimant, this.#judged.workload.key) || !tree.standsAlone(claimant)) return undefined;
-      if (this.#isFamily([claimant, ...tree.ancestorsOf(claimant)])) return undefined;
-      return { uncertainty: this.#isUnconfirmed(claimant) ? 'just-admitted' : undefined };
+      const ancestors = tree.ancestorsOf(claimant);
+      const top = ancestors.findLast(({ kindId }) => isWorkloadKind(kindId)) ?? claimant;
+      if (this.#isFamily([claimant, ...ancestors]) || this.#adopts(top)) return undefined;
+      if (this.#judged.cluster.mayBeReplaced(top)) return undefined;
+      return { uncertainty: this.#isUnconfirmed(claimant) ? 'just-admitted' : this.#successionOf(top) };
     });
   }
 
   #isFamily(lineage: readonly Identity[]): boolean {
-    return lineage.some(({ key }) => this.#family.includes(key));
+    const { workload, cluster } = this.#judged;
+    if (lineage.some(({ key }) => this.#family.includes(key))) return true;
+    return cluster.layers.unidentified !== undefined && lineage.some((each) => mayBeSame(each, workload));
+  }
+
+  #predecessor(identity: Identity): Predecessor | undefined {
+    const object = this.#judged.cluster.storeOf(identity)?.get(identity);
+    return object && { identity, object };
+  }
+
+  #adopts(other: Identity): boolean {
+    const orphan = other.kind === 'Pod' || other.kind === 'ReplicaSet' ? this.#predecessor(other) : undefined;
+    return orphan !== undefined && !controllerOf(orphan.object) && adopts(this.#judged.workload, orphan);
+  }
+
+  #successionOf(other: Identity): Uncertainty | undefined {
+    const { workload, cluster } = this.#judged;
+    const predecessor = cluster.isSureToStay(other) ? undefined : this.#predecessor(other);
+    const isManifest = cluster.layers.judging === 'incoming';
+    return predecessor && mayReplace(workload, predecessor, isManifest) ? 'may-be-replaced' : undefined;
   }
 
   /** Whether the claim rests on a version that was admitted a moment ago, and not on the stored one. */

@@ -1,3 +1,4 @@
+import type { HoldUp } from '../../kube/placement.js';
 import type { Uncertainty } from '../filters/filter.js';
 import type { Blocker } from './blocker.js';
 
@@ -7,7 +8,15 @@ export type Caveat =
   /** Some of the nodes are not edge nodes, so an autoscaler may add more. */
   | 'not-edge'
   /** The pods are a Job's, and can run one after another. */
-  | 'takes-turns';
+  | 'takes-turns'
+  /** The judged pods are not scheduled right away. */
+  | HoldUp
+  /** The judged workload keeps its old pods until somebody deletes them. */
+  | 'on-delete'
+  /** A DaemonSet runs on most of its nodes, and only Jobs and bare Pods hold the rest. */
+  | 'one-off'
+  /** No node matches yet, so the pods collide only once one does. */
+  | 'no-node-yet';
 
 export interface Named {
   readonly name: string;

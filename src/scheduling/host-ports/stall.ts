@@ -35,7 +35,10 @@ type Outcome = Pick<Stall, 'nodes' | 'certain'> | undefined;
 /** A surging DaemonSet starts the new pod beside the old one, so every node that has an old pod stalls. */
 function daemonStall({ before, after, roles }: Update, fleet: Fleet | undefined): Outcome {
   if (!fleet) {
-    const same = after.placement.terms.length > 0 && signatureOf(before.placement) === signatureOf(after.placement);
+    const same =
+      after.placement.terms.length > 0 &&
+      !after.placement.certain &&
+      signatureOf(before.placement) === signatureOf(after.placement);
     return same ? { nodes: [], certain: selectsEdge(after.placement.terms, roles) } : undefined;
   }
   const shared = after.eligibility.nodesIn(fleet).eligible.filter((node) => before.eligibility.admits(node));
@@ -110,6 +113,6 @@ export function predictStall(before: JudgedPods, after: JudgedPods, roles: NodeR
     podSet.mode === 'daemon'
       ? daemonStall(update, fleet)
       : deploymentStall(update, fleet, podSet.replicas - maxUnavailable);
-  const certain = outcome?.certain === true && preempts === 'no' && !podSet.surge?.paused;
+  const certain = outcome?.certain === true && preempts === 'no' && !after.placement.heldUpBy;
   return outcome && { nodes: outcome.nodes, claim, maxUnavailable, certain };
 }

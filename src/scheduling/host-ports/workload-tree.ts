@@ -1,6 +1,7 @@
 /** The workloads with host ports and who owns whom, so that a workload, its ReplicaSets and its pods count once. */
 import { identityOfKey, type Identity } from '../../kube/object.js';
 import { signatureOf } from '../../kube/placement.js';
+import type { Schedulable } from '../../kube/workloads/pod-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { remember } from '../../text/memo.js';
 import type { Claimant } from './entries.js';
@@ -20,6 +21,10 @@ export function footprintOf({ podSets }: Claimant): string {
   return JSON.stringify(
     podSets.map(({ hostPorts, placement, copies }) => [hostPorts.key, placement && signatureOf(placement), copies]),
   );
+}
+
+function placesOf({ podSets }: Claimant): string {
+  return JSON.stringify(podSets.map(({ placement, copies }) => [placement && signatureOf(placement), copies]));
 }
 
 export class WorkloadTree {
@@ -113,11 +118,19 @@ export class WorkloadTree {
   isMoving(claimant: Claimant): boolean {
     return remember(this.#moving, claimant, () => {
       const stored = this.stored(claimant.key);
-      if (stored && stored !== claimant && footprintOf(stored) !== footprintOf(claimant)) return true;
+      // Pods that outlive their template stay, but a DaemonSet still takes them off nodes that it no longer selects.
+      const compare = claimant.podSets.some((each) => each.keepsOldPods) ? placesOf : footprintOf;
+      if (stored && stored !== claimant && compare(stored) !== compare(claimant)) return true;
       const [podSet] = claimant.podSets;
       if (!podSet || claimant.podSets.length > 1 || podSet.copies || podSet.mode !== 'service') return false;
       return podSet.placement !== undefined && this.countPods(claimant.key) > podSet.replicas;
     });
+  }
+
+  /** Whether the workload leaves its old pods running, and none of them has these ports of its new template. */
+  awaitsReplacement(key: string, { keepsOldPods, hostPorts }: Schedulable): boolean {
+    if (!keepsOldPods || this.countPods(key) === 0) return false;
+    return !this.podsOf(key).some((pods) => [...pods].some(({ group }) => hostPorts.overlaps(group.portClass.ports)));
   }
 
   /** Whether the claimant asked for its ports before the judged workload, which has this key, did. */

@@ -4,6 +4,7 @@ import { authorshipOf, trimWorkload, workloadIn, type Workload } from '../../kub
 import { NODE_POOL_INDEX } from '../../scheduling/copies.js';
 import { NODE_INDEX } from '../../scheduling/fleet.js';
 import { PORT_INDEX } from '../../scheduling/host-ports/port-index.js';
+import { NAMESPACE_SELECTOR_INDEX, RUNTIME_CLASS_INDEX } from '../../scheduling/pod-admission.js';
 import { PRIORITY_CLASS_INDEX } from '../../scheduling/priority.js';
 import { readsOf } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
@@ -13,10 +14,12 @@ export interface WorkloadChange {
   readonly workload: Workload;
   /** The stored version, on an update. */
   readonly previous: Workload | undefined;
+  /** A patch that was not applied here may still change the pod template. */
+  readonly awaitsPatch?: boolean | undefined;
 }
 
 /** What it takes to tell which nodes a pod is eligible for. */
-const ELIGIBILITY = [NODE_INDEX, NODE_POOL_INDEX];
+const ELIGIBILITY = [NODE_INDEX, NODE_POOL_INDEX, RUNTIME_CLASS_INDEX, NAMESPACE_SELECTOR_INDEX];
 /** What it takes to tell who else is on those nodes. */
 const OCCUPANCY = [PRIORITY_CLASS_INDEX, PORT_INDEX];
 
@@ -37,12 +40,14 @@ export const workload: Subject<WorkloadChange> = {
     { kinds: WORKLOAD_KINDS.filter(({ scalable }) => scalable), operations: ['SCALE'] },
   ],
   indexes: [...ELIGIBILITY, ...OCCUPANCY],
-  find({ resource, old, partial }) {
+  find({ resource, old, partial, written }) {
     const found = read(resource, partial);
-    return found ? [{ workload: found, previous: old === resource ? found : old && read(old, partial) }] : [];
+    if (!found) return [];
+    const previous = old === resource ? found : old && read(old, partial);
+    return [{ workload: found, previous, awaitsPatch: written?.awaitsPatch }];
   },
   keepForUpdates(resource) {
     const found = authorshipOf(resource.object) === 'direct' ? resource.derive(workloadIn) : undefined;
-    return found && trimWorkload(found, false);
+    return found && trimWorkload(found, 'outline');
   },
 };

@@ -1,0 +1,74 @@
+/** Whether the judged workload takes another's place: by adopting its pods, or by replacing it in one release. */
+import { managersOf, type Manager } from '../../kube/managers.js';
+import { metadataOf, type Identity, type KubeObject } from '../../kube/object.js';
+import { readLabels, readLabelSelector, satisfies, type Term } from '../../kube/selector.js';
+import type { Workload } from '../../kube/workloads/workload.js';
+import { containsPlaceholder, mayEqual } from '../../text/unknown.js';
+import { asFields, asString, asStringMap, at, type Fields } from '../../text/value.js';
+
+/** The other pod or workload. */
+export interface Predecessor {
+  readonly identity: Identity;
+  /** As the state keeps it: with its managers' marks, and with all its labels if it has no controller. */
+  readonly object: KubeObject;
+}
+
+const labelFields = (object: KubeObject): Fields => asFields(metadataOf(object).labels);
+const inOneNamespace = (a: Identity, b: Identity): boolean => mayEqual(a.namespace ?? '', b.namespace ?? '');
+
+/** The kinds whose controllers adopt a pod without a controller, if their selector matches it. */
+const ADOPT_PODS = new Set(['DaemonSet', 'StatefulSet', 'ReplicaSet', 'ReplicationController', 'Job', 'CloneSet']);
+/** These adopt ReplicaSets. Their ReplicaSets adopt only pods that also have the label with the template's hash. */
+const ADOPT_REPLICA_SETS = new Map([
+  ['Deployment', 'pod-template-hash'],
+  ['Rollout', 'rollouts-pod-template-hash'],
+]);
+
+function selectorOf({ kind, object }: Workload): Term {
+  const selector = at(object, ['spec', 'selector']);
+  if (kind !== 'ReplicationController') return readLabelSelector(selector);
+  return readLabels(selector ?? at(object, ['spec', 'template', 'metadata', 'labels']));
+}
+
+/** For an object that has no controller, as after `kubectl delete --cascade=orphan`. */
+export function adopts(workload: Workload, { identity, object }: Predecessor): boolean {
+  const hashLabel = ADOPT_REPLICA_SETS.get(workload.kind);
+  const labels = asStringMap(labelFields(object));
+  const canAdopt =
+    identity.kindId === 'Pod'
+      ? ADOPT_PODS.has(workload.kind) || (hashLabel !== undefined && labels.has(hashLabel))
+      : identity.kindId === 'ReplicaSet.apps' && hashLabel !== undefined;
+  if (!canAdopt || !inOneNamespace(workload, identity)) return false;
+  const selector = selectorOf(workload);
+  return (
+    selector.length > 0 && selector.every((each) => containsPlaceholder(each) || satisfies(labels.get(each.key), each))
+  );
+}
+
+/** Argo CD tracks an application by this label when it is not set to use annotations, and charts set it to the release. */
+const INSTANCE = 'app.kubernetes.io/instance';
+
+function haveLabel(key: string, ours: Fields, theirs: Fields): boolean {
+  const [a, b] = [at(ours, [key]), at(theirs, [key])];
+  return typeof a === 'string' && typeof b === 'string' && mayEqual(a, b);
+}
+
+const isSame = (a: Manager, b: Manager): boolean => a.tool === b.tool && mayEqual(a.id, b.id);
+
+/**
+ * Whether one tool applies both workloads, so that the same change may go on to delete the other. `isManifest` says
+ * that the judged one is a file, to which its tool has yet to add the marks.
+ */
+export function mayReplace(workload: Workload, { identity, object }: Predecessor, isManifest: boolean): boolean {
+  const [ours, theirs] = [managersOf(workload.object), managersOf(object)];
+  if (ours.length > 0) return ours.some((a) => theirs.some((b) => isSame(a, b)));
+  const [ourLabels, theirLabels] = [labelFields(workload.object), labelFields(object)];
+  if (asString(ourLabels[INSTANCE]) && haveLabel(INSTANCE, ourLabels, theirLabels))
+    return isManifest || theirs.length === 0;
+  // `kubectl apply --prune -l` leaves no mark but the label that it selects by.
+  return (
+    theirs.length === 0 &&
+    inOneNamespace(workload, identity) &&
+    Object.keys(ourLabels).some((key) => haveLabel(key, ourLabels, theirLabels))
+  );
+}
