@@ -37,6 +37,10 @@ const between =
 const choice = (flags: string, help: string, values: readonly string[]): Option =>
   new Option(flags, help).choices(values).default(values[0]);
 
+const collect = (next: string, all: string[] | undefined): string[] => [...(all ?? []), next];
+
+const whenRendering = (flags: string, help: string): Option => new Option(flags, help).implies({ render: true });
+
 const program = new Command('policies')
   .description('Catches manifests that Kubernetes accepts and that then fail on the node.')
   .option('-V, --version', 'print the version')
@@ -74,11 +78,14 @@ withReport(withCluster(command('test', 'check files and folders as one set enter
   .addOption(new Option('--cluster', 'read what the cluster already holds from the cluster itself').conflicts('state'))
   .option('--each', 'judge each path as a set of its own')
   .option('-n, --namespace <name>', 'the namespace of objects that name none')
-  .option('--exclude <pattern>', 'leave out paths, as in .gitignore; repeatable', (next: string, all?: string[]) => [
-    ...(all ?? []),
-    next,
-  ])
-  .option('--render', 'run helm on charts and kubectl kustomize on kustomizations')
+  .option('--exclude <pattern>', 'leave out paths, as in .gitignore; repeatable', collect)
+  .option('--render', 'check what Flux, Argo CD, k3s, helm and kustomize would deploy')
+  .addOption(whenRendering('--fetch', 'download remote charts and dependencies into a cache'))
+  .addOption(
+    whenRendering('--values <file>', 'values for the one chart among the paths; repeatable').argParser(collect),
+  )
+  .addOption(whenRendering('--release-name <name>', 'the release name of the one chart among the paths'))
+  .option('--fail-on-skipped', 'make the exit code 1 if anything was not examined')
   .action((paths: string[], flags: TestFlags) => exitWith(test(paths, flags)));
 
 withCluster(command('serve', 'run the admission webhook'))

@@ -3,14 +3,18 @@ import type { Ruling, Verdict } from '../engine/evaluate.js';
 import type { Policy, Severity } from '../engine/policy.js';
 import { hasExpired, type ExemptionEntry } from '../engine/settings.js';
 import type { Config } from '../settings/config.js';
-import type { Inputs } from '../sources/inputs.js';
-import { formatRef, identityOf, type KubeObject, type ObjectRef } from '../kube/object.js';
+import type { Inputs, Skip } from '../sources/input.js';
+import { formatRef, identityOf, kindIdOf, type KubeObject, type ObjectRef } from '../kube/object.js';
+import { isWorkloadKind } from '../kube/workloads/workload.js';
+import { excerptOf } from './excerpt.js';
 import { formatPath } from '../text/source.js';
 
 export interface ReportedFinding {
   readonly policy: string;
   readonly severity: Severity;
   readonly object: ObjectRef;
+  /** Given when the settings name it, or when the inputs go to several. */
+  readonly cluster?: string | undefined;
   /** An object read from a cluster has no file or line. */
   readonly file?: string | undefined;
   readonly line?: number | undefined;
@@ -26,12 +30,14 @@ export interface Item {
   readonly apiVersion: string;
   /** Stays the same when the file is edited. */
   readonly key: string;
-  /** The line of the file. */
+  /** The key and value at fault, as the file has them. */
   readonly excerpt: string | undefined;
 }
 
 export interface Report {
   readonly checked: number;
+  /** How many of the checked objects run pods. */
+  readonly workloads: number;
   readonly items: readonly Item[];
   readonly audited: readonly Item[];
   readonly exempted: number;
@@ -52,17 +58,17 @@ export interface Judged {
   readonly object: KubeObject;
   readonly file?: string;
   readonly verdict: Verdict;
-  readonly placeOf: (ruling: Ruling) => Place;
+  readonly placeOf: (ruling: Ruling, object: KubeObject) => Place;
 }
 
-/** A long line, or one that names a credential, may hold more than the field at fault. */
-function excerptOf({ object, text = '' }: Place): string | undefined {
-  const mayHoldSecret = object.kind === 'Secret' || /keydata|deploytoken|password|secret|\btoken\b/i.test(text);
-  return mayHoldSecret || text.trim() === '' || text.trim().length > 160 ? undefined : text.trim();
+/** Objects that were judged together, and apart from any others. */
+export interface JudgedSet {
+  readonly judged: readonly Judged[];
+  readonly cluster?: string | undefined;
 }
 
 /** Each problem once: on the object that it belongs to, when that object was judged too and has it as gravely. */
-function itemsOf(judged: readonly Judged[], list: 'findings' | 'audited' | 'exempted'): Item[] {
+function itemsOf({ judged, cluster }: JudgedSet, list: 'findings' | 'audited' | 'exempted'): Item[] {
   const gravest = new Map<string, Severity>();
   const idOf = (objectKey: string, { policy, key }: Ruling): string => JSON.stringify([objectKey, policy, key]);
   for (const { object, verdict } of judged) {
@@ -80,13 +86,14 @@ function itemsOf(judged: readonly Judged[], list: 'findings' | 'audited' | 'exem
           ? undefined
           : gravest.get(idOf(sharedWith, ruling));
       if (there === 'deny' || there === severity) continue;
-      const place = placeOf(ruling);
+      const place = placeOf(ruling, object);
       const { kind, namespace, name, key } = identityOf(place.object);
       const { file, line } = place;
       const finding = {
         policy,
         severity,
         object: { kind, namespace, name },
+        cluster,
         file,
         line,
         path: formatPath(ruling.path),
@@ -99,22 +106,27 @@ function itemsOf(judged: readonly Judged[], list: 'findings' | 'audited' | 'exem
       items.set(id, {
         finding,
         apiVersion: place.object.apiVersion,
-        key: idOf(key, ruling),
-        excerpt: excerptOf(place),
+        key: `${cluster ?? ''}${idOf(key, ruling)}`,
+        excerpt: excerptOf(place.text ?? '', ruling.path, message, fix),
       });
     }
   }
   return [...items.values()];
 }
 
-/** `sets` are judged apart from each other, as with `--each`. */
+/** Clusters that share a folder would each report what is wrong with it. */
+const distinct = <T>(list: readonly T[]): T[] => [
+  ...new Map(list.map((each) => [JSON.stringify(each), each])).values(),
+];
+
 export function buildReport(
-  sets: readonly (readonly Judged[])[],
+  sets: readonly JudgedSet[],
   { checked, skipped, errors }: Pick<Report, 'checked' | 'skipped' | 'errors'>,
   { settings, policies }: Config,
   now: Date,
 ): Report {
-  const failures = sets.flat().flatMap(({ object, file, verdict }) => {
+  const all = sets.flatMap(({ judged }) => judged);
+  const failures = all.flatMap(({ object, file, verdict }) => {
     const ref = formatRef(identityOf(object));
     return verdict.errors.map(({ policy, message }) => ({
       file: file ?? ref,
@@ -123,12 +135,13 @@ export function buildReport(
   });
   return {
     checked,
+    workloads: new Set(all.map(({ object }) => object).filter((object) => isWorkloadKind(kindIdOf(object)))).size,
     items: sets.flatMap((set) => itemsOf(set, 'findings')),
     audited: sets.flatMap((set) => itemsOf(set, 'audited')),
     exempted: sets.flatMap((set) => itemsOf(set, 'exempted')).length,
     expiredExemptions: settings.exemptions.map(({ entry }) => entry).filter((entry) => hasExpired(entry, now)),
-    skipped,
-    errors: [...errors, ...failures],
+    skipped: distinct(skipped),
+    errors: distinct([...errors, ...failures]),
     policies,
   };
 }
@@ -137,12 +150,23 @@ export function count({ items }: Report, severity: Severity): number {
   return items.filter(({ finding }) => finding.severity === severity).length;
 }
 
-export function exitCodeOf(report: Report, failOn: Severity): number {
+export function exitCodeOf(report: Report, failOn: Severity, failOnSkipped = false): number {
   if (report.errors.length > 0) return 2;
+  if (failOnSkipped && report.skipped.length > 0) return 1;
   return count(report, 'deny') > 0 || (failOn === 'warn' && report.items.length > 0) ? 1 : 0;
 }
 
 /** `DaemonSet monitoring/metrics: the message; fix: the fix`, for formats with one text to a finding. */
-export function sentenceOf({ object, message, fix }: ReportedFinding): string {
-  return `${formatRef(object)}: ${message}; fix: ${fix}`;
+export function sentenceOf(finding: ReportedFinding): string {
+  return `${subjectOf(finding)}: ${finding.message}; fix: ${finding.fix}`;
+}
+
+/** `DaemonSet monitoring/metrics in cluster north` */
+export function subjectOf({ object, cluster }: ReportedFinding): string {
+  return cluster === undefined ? formatRef(object) : `${formatRef(object)} in cluster ${cluster}`;
+}
+
+/** `HelmRelease apps/web: the reason`, for formats with one text to a skip. */
+export function reasonOf({ object, reason }: Skip): string {
+  return object === undefined ? reason : `${object}: ${reason}`;
 }

@@ -8,6 +8,7 @@ import { trimmer, type Trim } from '../state/trim.js';
 import { asStrings, at } from '../text/value.js';
 import { InputError, parseRequired, readRequired } from '../io/read.js';
 import { scoper, type Scoper } from '../kube/scope.js';
+import { layoutOf, type Layout } from './clusters.js';
 
 export const DEFAULT_CONFIG = 'landfall.yaml';
 
@@ -20,13 +21,14 @@ export interface Config {
   readonly policies: readonly Policy[];
   readonly trim: Trim;
   readonly scope: Scoper;
+  readonly layout: Layout;
 }
 
-export function configOf(available: readonly Policy[], settings: Settings): Config {
+export function configOf(available: readonly Policy[], settings: Settings, layout = layoutOf({}, '.')): Config {
   const policies = enabledPolicies(available, settings);
   const reads = kindsRead(policies);
   const scope = scoper([...reads, ...kindsJudged(policies), ...KNOWN_KINDS]);
-  return { settings, available, policies, trim: trimmer(INDEXES, reads), scope };
+  return { settings, layout, available, policies, trim: trimmer(INDEXES, reads), scope };
 }
 
 export async function loadConfig(named: string | undefined): Promise<Config> {
@@ -41,7 +43,11 @@ export async function loadConfig(named: string | undefined): Promise<Config> {
     modules.length > 0 ? await (await import('./modules.js')).loadModules(modules, builtInPolicies) : builtInPolicies;
   const { compileSettings, SettingsError } = await import('./compile.js');
   try {
-    return configOf(available, compileSettings(document?.value, available));
+    return configOf(
+      available,
+      compileSettings(document?.value, available),
+      layoutOf(document?.value, path.dirname(file)),
+    );
   } catch (error) {
     if (!(error instanceof SettingsError)) throw error;
     throw new InputError(`${file}:${document?.locate(error.path).line ?? 1}: ${error.message}`);

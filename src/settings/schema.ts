@@ -53,6 +53,31 @@ export function settingsSchema(policies: readonly Policy[]): object {
       hostNetworkOnlyNodes: selectors('Further nodes that run every pod on the host network.'),
       nameOtherNamespaces: { type: 'boolean', description: 'whether messages may name objects in other namespaces' },
       allowAnnotation: { type: 'boolean', description: 'whether the annotation landfall.dev/allow lifts a denial' },
+      clusters: {
+        type: 'object',
+        description: 'For policies test: the clusters that this repository deploys to, by name.',
+        additionalProperties: fields({
+          paths: list('What is applied to it.', text('a file or folder, from the settings file')),
+          state: text('a snapshot, from the settings file'),
+          destination: text('the name or server by which Argo CD, or the kubeConfig Secret by which Flux, knows it'),
+          releases: list(
+            'Helm releases that no object in the repository describes.',
+            fields(
+              {
+                chart: text('the folder of a chart, from the settings file'),
+                name: text('a release name'),
+                namespace: text('a namespace'),
+                values: list('Later files win.', text('a values file, from the settings file')),
+              },
+              ['chart', 'name'],
+            ),
+          ),
+        }),
+      },
+      gitSources: list(
+        'For policies test: which sources are this repository. The first entry that matches wins.',
+        fields({ url: text('a URL, with * for any text'), local: { type: 'boolean' } }, ['url', 'local']),
+      ),
       modules: list('Further policies.', text('the path of a JavaScript module, from the settings file')),
     }),
   };

@@ -2,10 +2,11 @@
 import { cpus, totalmem } from 'node:os';
 import { benchApply } from './apply.js';
 import { benchFiles } from './files.js';
+import { benchRender } from './render.js';
 import { header } from './table.js';
 import { benchWebhook } from './webhook.js';
 
-const PARTS = ['memory', 'reviews', 'relist', 'growth', 'files', 'apply'];
+const PARTS = ['memory', 'reviews', 'relist', 'growth', 'files', 'render', 'apply'];
 const asked = process.argv.slice(2);
 if (!asked.every((part) => PARTS.includes(part))) throw new Error(`the parts are ${PARTS.join(', ')}`);
 const wants = (part) => asked.length === 0 || asked.includes(part);
@@ -16,4 +17,5 @@ console.log(
 header();
 await benchWebhook(wants);
 if (wants('files')) await benchFiles();
+if (wants('render')) await benchRender();
 if (wants('apply')) await benchApply();

@@ -89,7 +89,7 @@ t.test('--render', async (t) => {
     findings: [
       { file: 'chart/templates/web.yaml', policy: 'host-network-port-mismatch' },
       {
-        file: 'prod/kustomization.yaml',
+        file: 'base/all.yaml',
         message: /RoleBinding prod\/runk grants them in prod, which is not runk.namespace/,
       },
     ],

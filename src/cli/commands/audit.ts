@@ -43,5 +43,5 @@ export async function audit(flags: AuditFlags): Promise<number> {
   const skipped = forbidden.map((file) => ({ file, reason: 'not allowed to list them in all namespaces' }));
   const nothing = { file: flags.namespace ?? 'cluster', message: 'nothing to check: found no object to judge' };
   const totals = { checked: subjects.size, skipped, errors: subjects.size === 0 ? [nothing] : [] };
-  return printReport(buildReport([judged], totals, config, environment.now), flags);
+  return printReport(buildReport([{ judged }], totals, config, environment.now), flags);
 }

@@ -1,13 +1,14 @@
-import type { State } from '../../state/snapshot.js';
-import { loadConfig, type Config } from '../../settings/config.js';
+import path from 'node:path';
 import { InputError } from '../../io/read.js';
+import type { ClusterFlags } from '../../live/kubeconfig.js';
+import { printReport, type ReportFlags } from '../../report/formats/index.js';
+import type { ClusterSettings } from '../../settings/clusters.js';
+import { loadConfig, type Config } from '../../settings/config.js';
 import { readState } from '../../sources/state.js';
 import { stateOf } from '../../state/snapshot.js';
-import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { formatPlace } from '../../text/source.js';
-import { checkFiles } from '../check-files.js';
+import { checkFiles, type Target } from '../check-files.js';
 import { tell } from '../tell.js';
-import { printReport, type ReportFlags } from '../../report/formats/index.js';
 
 export interface TestFlags extends ReportFlags, ClusterFlags {
   readonly config?: string;
@@ -17,9 +18,19 @@ export interface TestFlags extends ReportFlags, ClusterFlags {
   readonly namespace?: string;
   readonly exclude?: readonly string[];
   readonly render?: boolean;
+  readonly fetch?: boolean;
+  readonly values?: readonly string[];
+  readonly releaseName?: string;
 }
 
-async function whatIsThere(flags: TestFlags, config: Config): Promise<{ state: State; namespace: string }> {
+type Destination = Pick<Target, 'state' | 'namespace'>;
+
+async function fromFile(file: string | undefined, flags: TestFlags, config: Config): Promise<Destination> {
+  const state = await readState(file, config.trim, config.scope, flags.namespace);
+  return { state, namespace: state.namespace };
+}
+
+async function whatIsThere(flags: TestFlags, config: Config): Promise<Destination> {
   if (flags.cluster) {
     const { readCluster } = await import('../read-cluster.js');
     const { snapshot, namespace } = await readCluster(flags, config);
@@ -27,18 +38,53 @@ async function whatIsThere(flags: TestFlags, config: Config): Promise<{ state: S
   }
   if ((flags.kubeconfig ?? flags.context) !== undefined)
     throw new InputError('--kubeconfig and --context need --cluster');
-  const state = await readState(flags.state, config.trim, config.scope, flags.namespace);
-  return { state, namespace: state.namespace };
+  return fromFile(flags.state, flags, config);
 }
 
-export async function test(given: readonly string[], flags: TestFlags): Promise<number> {
-  const paths = given.length > 0 ? given : ['.'];
+/** The clusters of the settings that lie within the paths. None, unless each path holds something of one of them. */
+function clustersWithin(paths: readonly string[], clusters: readonly ClusterSettings[]): ClusterSettings[] {
+  const holds = (folder: string, cluster: ClusterSettings): boolean =>
+    (cluster.paths.length > 0 ? cluster.paths : cluster.releases.map(({ chart }) => chart)).some(
+      (each) => path.relative(folder, each).split(path.sep)[0] !== '..',
+    );
+  if (!paths.every((folder) => clusters.some((cluster) => holds(folder, cluster)))) return [];
+  return clusters.filter((cluster) => paths.some((folder) => holds(folder, cluster)));
+}
+
+function showProgress(done: number, total: number): void {
+  process.stderr.write(`\r\u001b[K${done < total ? `rendered ${done} of ${total}` : ''}`);
+}
+
+async function targetsOf(given: readonly string[], flags: TestFlags, config: Config): Promise<Target[]> {
+  const { exclude, render, fetch, values, releaseName } = flags;
+  const { clusters } = config.layout;
+  const shared = {
+    ...(await whatIsThere(flags, config)),
+    ...{ exclude, render, fetch, values, releaseName },
+    notInputs: [flags.state, ...clusters.map(({ state }) => state)].filter((file) => file !== undefined),
+    onProgress: process.stderr.isTTY && process.env.TERM !== 'dumb' ? showProgress : undefined,
+  };
+  const isForOneChart = (values ?? releaseName) !== undefined;
+  const chosen = isForOneChart ? [] : given.length === 0 ? clusters : clustersWithin(given, clusters);
+  if (chosen.length === 0) {
+    const paths = given.length > 0 ? given : ['.'];
+    return (flags.each ? paths.map((each) => [each]) : [paths]).map((each) => ({ ...shared, paths: each }));
+  }
+  // A state on the command line is for one cluster, so with several it only stands in for those that name none.
+  const isOverridden = chosen.length === 1 && (flags.cluster === true || flags.state !== undefined);
+  const targets: Target[] = [];
+  for (const { state, ...cluster } of chosen) {
+    const own = state === undefined || isOverridden ? {} : await fromFile(state, flags, config);
+    targets.push({ ...shared, ...cluster, ...own });
+  }
+  return targets;
+}
+
+export async function test(paths: readonly string[], flags: TestFlags): Promise<number> {
   if (flags.state === '-' && paths.includes('-'))
     throw new InputError('standard input cannot be both the state and an input');
   const config = await loadConfig(flags.config);
-  const { state, namespace } = await whatIsThere(flags, config);
-  const options = { namespace, exclude: flags.exclude, render: flags.render, notInput: flags.state };
-  const report = await checkFiles(flags.each ? paths.map((path) => [path]) : [paths], state, config, options);
+  const report = await checkFiles(await targetsOf(paths, flags, config), config);
   // When stdout goes to a file or a parser, the log should still say why the exit code is 2.
   if (flags.output !== 'text') {
     for (const { file, line, message } of report.errors) tell(`${formatPlace(file, line)}: ${message}`);

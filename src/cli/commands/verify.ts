@@ -70,9 +70,10 @@ async function differences(folder: string, shared: Config): Promise<string[]> {
   const config = existsSync(settingsFile) ? await loadConfig(settingsFile) : shared;
   const expected = await expectations(path.join(folder, 'case.json'), config);
   const state = await stateOfCase(stateFile, config);
-  const { items, errors } = await checkFiles([[path.join(folder, 'input')]], state, config, {
-    namespace: state.namespace,
-  });
+  const { items, errors } = await checkFiles(
+    [{ paths: [path.join(folder, 'input')], state, namespace: state.namespace }],
+    config,
+  );
   if (errors[0]) throw new InputError(`${formatPlace(errors[0].file, errors[0].line)}: ${errors[0].message}`);
 
   return config.available.flatMap(({ id }) => {

@@ -1,7 +1,7 @@
 /** Workflow commands, which GitHub Actions shows as annotations on the lines of a pull request. */
 import { describeExemption } from '../../engine/settings.js';
 import { printable } from '../../text/words.js';
-import { sentenceOf, type Report } from '../report.js';
+import { reasonOf, sentenceOf, type Report } from '../report.js';
 import { summaryOf } from './text.js';
 
 const escapeData = (text: string): string => printable(text.replace(/[%\r\n]/g, encodeURIComponent));
@@ -22,7 +22,7 @@ export function github(report: Report): string {
       return command(severity === 'deny' ? 'error' : 'warning', { file, line, title: policy }, sentenceOf(finding));
     }),
     ...report.errors.map(({ file, line, message }) => command('error', { file, line, title }, message)),
-    ...report.skipped.map(({ file, reason }) => command('notice', { file, title }, `skipped: ${reason}`)),
+    ...report.skipped.map((skip) => command('notice', { file: skip.file, title }, `skipped: ${reasonOf(skip)}`)),
     ...report.expiredExemptions.map((entry) => command('warning', { title }, describeExemption(entry))),
     `${summaryOf(report)}\n`,
   ].join('\n');

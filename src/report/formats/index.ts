@@ -1,5 +1,5 @@
-import { print } from '../../io/print.js';
 import type { Severity } from '../../engine/policy.js';
+import { print } from '../../io/print.js';
 import type { Format } from '../formats.js';
 import { exitCodeOf, type Report } from '../report.js';
 import { github } from './github.js';
@@ -12,6 +12,7 @@ import { text } from './text.js';
 export interface ReportFlags {
   readonly output: Format;
   readonly failOn: Severity;
+  readonly failOnSkipped?: boolean;
 }
 
 const WRITERS: Record<Format, (report: Report, failOn: Severity) => string> = {
@@ -24,7 +25,7 @@ const WRITERS: Record<Format, (report: Report, failOn: Severity) => string> = {
 };
 
 /** Returns the exit code. */
-export function printReport(report: Report, { output, failOn }: ReportFlags): number {
+export function printReport(report: Report, { output, failOn, failOnSkipped }: ReportFlags): number {
   print(WRITERS[output](report, failOn));
-  return exitCodeOf(report, failOn);
+  return exitCodeOf(report, failOn, failOnSkipped);
 }

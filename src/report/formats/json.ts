@@ -1,10 +1,20 @@
 import { printableJson } from '../../text/words.js';
 import type { Report } from '../report.js';
 
-export function json({ checked, items, skipped, errors, audited, exempted, expiredExemptions }: Report): string {
+export function json({
+  checked,
+  workloads,
+  items,
+  skipped,
+  errors,
+  audited,
+  exempted,
+  expiredExemptions,
+}: Report): string {
   const findings = items.map(({ finding }) => finding);
   const body = {
     checked,
+    workloads,
     findings,
     skipped,
     errors,

@@ -1,8 +1,7 @@
 import type { Severity } from '../../engine/policy.js';
 import { describeExemption } from '../../engine/settings.js';
-import { formatRef } from '../../kube/object.js';
 import { printable } from '../../text/words.js';
-import { sentenceOf, type Report } from '../report.js';
+import { sentenceOf, subjectOf, type Report } from '../report.js';
 import { summaryOf } from './text.js';
 
 /** XML cannot hold most control characters even as references, so they are spelled out. */
@@ -22,22 +21,26 @@ export function junit(report: Report, failOn: Severity): string {
   const fails = (severity: Severity): boolean => severity === 'deny' || failOn === 'warn';
   const cases = [
     ...items.map(({ finding }) => {
-      const { policy, object, file, line, path, severity, message, remedy } = finding;
+      const { policy, file, line, path, severity, message, remedy } = finding;
       const details = escape(sentenceOf(finding)) + (remedy === undefined ? '' : `\n\n${escapeLines(remedy)}`);
       const body = fails(severity)
         ? element('failure', { type: severity, message }, details)
         : element('system-out', {}, `warn: ${details}`);
       return element(
         'testcase',
-        { classname: policy, name: `${formatRef(object)} ${path}`.trimEnd(), file, line },
+        { classname: policy, name: `${subjectOf(finding)} ${path}`.trimEnd(), file, line },
         body,
       );
     }),
     ...errors.map(({ file, line, message }) =>
       element('testcase', { classname: 'input', name: file, file, line }, element('error', { message })),
     ),
-    ...skipped.map(({ file, reason }) =>
-      element('testcase', { classname: 'input', name: file, file }, element('skipped', { message: reason })),
+    ...skipped.map(({ file, object, reason }) =>
+      element(
+        'testcase',
+        { classname: 'input', name: `${file} ${object ?? ''}`.trimEnd(), file },
+        element('skipped', { message: reason }),
+      ),
     ),
     ...policies
       .filter(({ id }) => !items.some(({ finding }) => finding.policy === id))

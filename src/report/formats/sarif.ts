@@ -5,7 +5,7 @@ import { describeExemption } from '../../engine/settings.js';
 import { formatRef } from '../../kube/object.js';
 import { printable, printableJson } from '../../text/words.js';
 import { version } from '../../io/package.js';
-import { sentenceOf, type Report } from '../report.js';
+import { reasonOf, sentenceOf, type Report } from '../report.js';
 
 /** In a SARIF message, `[text](target)` is a link and `{0}` is an argument. */
 const message = (text: string): object => ({
@@ -23,7 +23,16 @@ function physicalLocation(file: string, line?: number): object {
   };
 }
 
-export function sarif({ policies, items, errors, skipped, expiredExemptions, checked, exempted }: Report): string {
+export function sarif({
+  policies,
+  items,
+  errors,
+  skipped,
+  expiredExemptions,
+  checked,
+  workloads,
+  exempted,
+}: Report): string {
   const rules = policies.map(({ id, summary }) => ({
     id,
     shortDescription: message(summary),
@@ -43,7 +52,7 @@ export function sarif({ policies, items, errors, skipped, expiredExemptions, che
       },
     ],
     partialFingerprints: { 'landfall/v1': createHash('sha256').update(key).digest('hex') },
-    properties: { path: finding.path, remedy: finding.remedy },
+    properties: { path: finding.path, remedy: finding.remedy, cluster: finding.cluster },
   }));
   const toolExecutionNotifications = [
     ...errors.map((error) => ({
@@ -51,10 +60,10 @@ export function sarif({ policies, items, errors, skipped, expiredExemptions, che
       message: message(error.message),
       locations: [physicalLocation(error.file, error.line)],
     })),
-    ...skipped.map(({ file, reason }) => ({
+    ...skipped.map((skip) => ({
       level: 'note',
-      message: message(`skipped: ${reason}`),
-      locations: [physicalLocation(file)],
+      message: message(`skipped: ${reasonOf(skip)}`),
+      locations: [physicalLocation(skip.file)],
     })),
     ...expiredExemptions.map((entry) => ({ level: 'warning', message: message(describeExemption(entry)) })),
   ];
@@ -62,7 +71,7 @@ export function sarif({ policies, items, errors, skipped, expiredExemptions, che
     tool: { driver: { name: 'landfall', version: version(), rules } },
     invocations: [{ executionSuccessful: errors.length === 0, toolExecutionNotifications }],
     results,
-    properties: { checked, exempted },
+    properties: { checked, workloads, exempted },
   };
   const log = { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] };
   return `${printableJson(JSON.stringify(log, null, 2))}\n`;

@@ -1,25 +1,26 @@
 import picocolors from 'picocolors';
 import { describeExemption } from '../../engine/settings.js';
-import { formatRef } from '../../kube/object.js';
+import type { Skip } from '../../sources/input.js';
+import { MultiMap } from '../../text/multi-map.js';
 import { formatPlace } from '../../text/source.js';
 import { plural, printable } from '../../text/words.js';
-import { count, type Item, type Report } from '../report.js';
+import { count, reasonOf, subjectOf, type Item, type Report } from '../report.js';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
 
 const where = (file: string, line: number | undefined): string => printable(formatPlace(file, line));
 
 function describe({ finding, excerpt }: Item, { bold, dim, red, yellow }: Colors): string {
-  const { file, line, severity, policy, object, message, fix, remedy } = finding;
+  const { file, line, severity, policy, message, fix, remedy } = finding;
   const heading = [
     ...(file === undefined ? [] : [bold(where(file, line))]),
     (severity === 'deny' ? red : yellow)(severity),
     policy,
-    printable(formatRef(object)),
+    printable(subjectOf(finding)),
   ];
   return [
     heading.join('  '),
-    ...(excerpt === undefined ? [] : [dim(`  | ${printable(excerpt.replaceAll('\t', ' '))}`)]),
+    ...(excerpt === undefined ? [] : [dim(`  | ${printable(excerpt)}`)]),
     `  ${printable(message)}`,
     `  fix: ${printable(fix)}`,
     ...(remedy === undefined
@@ -32,6 +33,23 @@ function describe({ finding, excerpt }: Item, { bold, dim, red, yellow }: Colors
             .map((each) => `    ${printable(each)}`),
         ]),
   ].join('\n');
+}
+
+/** How many of the skips that share a reason are named. The other formats list them all. */
+const NAMED_SKIPS = 3;
+
+function describeSkips(skipped: readonly Skip[]): string[] {
+  const byReason = new MultiMap<string, Skip>();
+  for (const skip of skipped) byReason.add(skip.reason, skip);
+  return [...byReason.keys()].flatMap((reason) => {
+    const group = [...byReason.get(reason)];
+    if (group.length === 1) return group.map((skip) => `${skip.file}  skipped  ${reasonOf(skip)}`);
+    return [
+      `${group.length} skipped  ${reason}`,
+      ...group.slice(0, NAMED_SKIPS).map(({ file, object }) => `  ${file}  ${object ?? ''}`.trimEnd()),
+      ...(group.length > NAMED_SKIPS ? [`  and ${group.length - NAMED_SKIPS} more, which --output json lists`] : []),
+    ];
+  });
 }
 
 export function summaryOf(report: Report): string {
@@ -55,9 +73,10 @@ export function text(report: Report): string {
     ...report.errors.map(
       ({ file, line, message }) => `${colors.bold(where(file, line))}  ${colors.red('error')}  ${printable(message)}`,
     ),
-    ...report.skipped.map(({ file, reason }) => colors.dim(`${printable(file)}  skipped  ${printable(reason)}`)),
+    ...describeSkips(report.skipped).map((line) => colors.dim(printable(line))),
     ...report.expiredExemptions.map((entry) => `${colors.yellow('note')}  ${printable(describeExemption(entry))}`),
   ];
-  const blocks = [...report.items.map((item) => describe(item, colors)), notes.join('\n'), summaryOf(report)];
+  const summary = `${plural(report.workloads, 'workload')} judged\n${summaryOf(report)}`;
+  const blocks = [...report.items.map((item) => describe(item, colors)), notes.join('\n'), summary];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }

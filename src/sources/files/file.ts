@@ -30,16 +30,20 @@ export function isWorthReading(file: string): boolean {
 
 const isApiObject = ({ value }: Document): boolean => isKubeObject(value) && isFields(value.metadata);
 
-function failsAtAction(text: string, errors: readonly ParseError[]): boolean {
+/** `%VAR%` and `@VAR@`, which scripts fill in with sed. No YAML value may start with either sign. */
+export const SED_PLACEHOLDER = /([%@])\1?[A-Za-z_][\w.-]*\1/;
+
+function failsAt(placeholder: RegExp, text: string, errors: readonly ParseError[]): boolean {
   const lines = text.split('\n');
-  return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => ACTION.test(each)));
+  return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => placeholder.test(each)));
 }
 
 /** A template's objects are not checked, since what it leaves open may be what mends them. Kubelet files are. */
 function asTemplate(file: string, text: string, errors: readonly ParseError[]): Contents | undefined {
+  if (failsAt(SED_PLACEHOLDER, text, errors)) return { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) };
   if (!ACTION.test(text)) return undefined;
   const masked = parseDocuments(maskPlaceholders(text));
-  if (masked.errors.length > 0 && !failsAtAction(text, errors)) return undefined;
+  if (masked.errors.length > 0 && !failsAt(ACTION, text, errors)) return undefined;
   const isSettings = (document: Document): boolean =>
     !isApiObject(document) && isCarrier({ file, value: document.value });
   const hasBranches = /^\s*\{[{%]/m.test(text);

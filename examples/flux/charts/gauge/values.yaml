@@ -1,0 +1,1 @@
+metricsPort: 9200

@@ -1,0 +1,128 @@
+/** Argo CD's Application. */
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { groupOf, identityOf, type KubeObject } from '../../kube/object.js';
+import { asFields, asList, asString, at, isFields, pick, type Fields } from '../../text/value.js';
+import { isChart, readValuesFile } from '../helm/chart-files.js';
+import { remoteChart } from '../helm/download.js';
+import { mergeValues } from '../helm/values.js';
+import { kustomizationIn } from '../kustomize/copy.js';
+import {
+  NotExamined,
+  type Deployer,
+  type Output,
+  type Ownership,
+  type SourcePath,
+  type Surroundings,
+  type Workspace,
+} from '../render/deployer.js';
+import { readDirectory, renderHelm, renderKustomize, type HelmSource } from './tools.js';
+
+const OWN_CLUSTER = /^(?:in-cluster|https:\/\/kubernetes\.default\.svc(?:\.cluster\.local)?(?::443)?\/?)$/;
+
+function sourcesOf({ spec }: KubeObject): Fields[] {
+  const { source, sources } = asFields(spec);
+  return (asList(sources).length > 0 ? asList(sources) : [source]).filter(isFields);
+}
+
+/** One repository goes by several URLs, so it is known by its host and path. */
+export function inRepository(repoURL: unknown, file: string): SourcePath {
+  const source = String(repoURL).replace(/^(?:\w+:\/\/)?(?:[^@/]*@)?|(?:\.git)?\/?$/g, '');
+  return { source: source.replace(':', '/').toLowerCase(), path: file };
+}
+
+/** Files in the source's folder override how it is rendered: `mergeSourceParameters` in repository.go. */
+function withOverrides(source: Fields, folder: string, application: string, workspace: Workspace): Fields {
+  const overrides = ['.argocd-source.yaml', `.argocd-source-${application}.yaml`]
+    .map((name) => path.join(folder, name))
+    .filter((file) => existsSync(file))
+    .map((file) => pick(readValuesFile(workspace, file), ['helm', 'kustomize', 'directory', 'plugin']));
+  return mergeValues(source, ...overrides);
+}
+
+async function renderSource(
+  written: Fields,
+  release: Omit<HelmSource, 'chart' | 'helm'>,
+  { localPath }: Surroundings,
+  workspace: Workspace,
+): Promise<Output> {
+  const url = String(written.repoURL);
+  if (typeof written.chart === 'string' || url.startsWith('oci://')) {
+    // Argo CD writes the address of an OCI registry with no scheme.
+    const address = url.includes('://') ? url : `oci://${url}`;
+    const remote = { url: address, name: asString(written.chart), version: asString(written.targetRevision) };
+    const chart = await remoteChart(remote, workspace.fetch);
+    return renderHelm({ ...release, chart, helm: asFields(written.helm) }, workspace);
+  }
+  if (written.path == null && written.ref != null) return { objects: [] };
+  const folder = localPath(inRepository(url, asString(written.path) ?? '.'), url);
+  const source = withOverrides(written, folder, release.application, workspace);
+  const detected = kustomizationIn(folder) === undefined ? (isChart(folder) ? 'helm' : 'directory') : 'kustomize';
+  const tool = ['plugin', 'kustomize', 'helm', 'directory'].find((name) => isFields(source[name])) ?? detected;
+  const options = asFields(source[tool]);
+  if (tool === 'plugin') throw new NotExamined('it is rendered by a plugin; pipe its output to: policies test -');
+  if (tool === 'kustomize') return renderKustomize(folder, options, workspace);
+  if (tool === 'directory') return readDirectory(folder, options, workspace);
+  return renderHelm({ ...release, chart: { repository: workspace.repository, folder }, helm: options }, workspace);
+}
+
+/** util/argo/resource_tracking.go */
+function ownershipOf(object: KubeObject, destination: string): Ownership {
+  const { prune, enabled } = asFields(at(object.spec, ['syncPolicy', 'automated']));
+  return {
+    marks(applied) {
+      const { kind, name, namespace = destination } = identityOf(applied);
+      const id = `${identityOf(object).name}:${groupOf(applied.apiVersion)}/${kind}:${namespace}/${name}`;
+      return { annotations: { 'argocd.argoproj.io/tracking-id': id } };
+    },
+    prunes: prune === true && enabled !== false,
+    keptBy: { key: 'argocd.argoproj.io/sync-options', value: /\bPrune=(?:false|confirm)\b/ },
+  };
+}
+
+export const application: Deployer = {
+  folders: (object) =>
+    sourcesOf(object).flatMap(({ repoURL, path: file }) =>
+      typeof file === 'string' ? inRepository(repoURL, file) : [],
+    ),
+  plan(object, surroundings) {
+    const { name } = identityOf(object);
+    const { destination } = asFields(object.spec);
+    const cluster = asString(at(destination, ['name']) ?? at(destination, ['server']));
+    const namespace = asString(at(destination, ['namespace'])) ?? 'default';
+    const sources = sourcesOf(object);
+    if (sources.length === 0)
+      throw new NotExamined('it names no source, and may be a patch; check the folder that completes it');
+    const inReference = (reference: string, file: string): string => {
+      const source = sources.find(({ ref }) => ref === reference);
+      if (!source) throw new Error(`no source has the ref ${reference}`);
+      // A values file may be missing by design, so its folder is what tells which repository this is.
+      const folder = inRepository(source.repoURL, path.posix.dirname(file));
+      return path.join(surroundings.localPath(folder, asString(source.repoURL)), path.posix.basename(file));
+    };
+    return {
+      destination: cluster === undefined || OWN_CLUSTER.test(cluster) ? undefined : cluster,
+      namespace,
+      ownership: ownershipOf(object, namespace),
+      mayLoop: /argo-?cd/.test(name),
+      async render(workspace) {
+        const release = { application: name, namespace, inReference };
+        const outputs = await Promise.all(
+          sources.map((source) =>
+            renderSource(source, release, surroundings, workspace).catch((error: unknown): Output => {
+              if (!(error instanceof NotExamined) || sources.length === 1) throw error;
+              workspace.skip(error.message);
+              return { objects: [] };
+            }),
+          ),
+        );
+        // Of an object that several sources give, the last one counts.
+        const objects = outputs.flatMap((output) => output.objects);
+        const last = new Map(
+          objects.map((each) => [at(each.object, ['metadata', 'name']) ? identityOf(each.object).key : each, each]),
+        );
+        return { objects: [...last.values()], doubt: outputs.find(({ doubt }) => doubt)?.doubt };
+      },
+    };
+  },
+};

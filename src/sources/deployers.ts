@@ -1,0 +1,19 @@
+/** The kinds of object that deploy others. To add a tool, give it a folder, and each of its kinds a line here. */
+import { isKubeObject, kindIdOf, type KubeObject } from '../kube/object.js';
+import type { ReadFile } from './files/scan.js';
+import type { Deployer } from './render/deployer.js';
+
+/** The code is loaded only under `--render`. */
+export const DEPLOYERS: ReadonlyMap<string, () => Promise<Deployer>> = new Map([
+  ['Kustomization.kustomize.toolkit.fluxcd.io', async () => (await import('./flux/kustomization.js')).kustomization],
+  ['HelmRelease.helm.toolkit.fluxcd.io', async () => (await import('./flux/helm-release.js')).helmRelease],
+  ['Application.argoproj.io', async () => (await import('./argo/application.js')).application],
+  ['ApplicationSet.argoproj.io', async () => (await import('./argo/application-set.js')).applicationSet],
+  ['HelmChart.helm.cattle.io', async () => (await import('./k3s/helm-chart.js')).helmChart],
+]);
+
+export function deployersIn({ contents }: ReadFile): KubeObject[] {
+  return contents.documents.flatMap(({ value }) =>
+    isKubeObject(value) && DEPLOYERS.has(kindIdOf(value)) ? value : [],
+  );
+}

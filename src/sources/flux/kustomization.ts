@@ -1,0 +1,87 @@
+/** Flux's Kustomization: fluxcd/pkg kustomize/kustomize_generator.go and kustomize_varsub.go. */
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import ignore from 'ignore';
+import { metadataOf, type KubeObject } from '../../kube/object.js';
+import { UNKNOWN } from '../../text/unknown.js';
+import { asFields, asList, asString, asStringMap, at } from '../../text/value.js';
+import { build } from '../kustomize/build.js';
+import { kustomizationIn } from '../kustomize/copy.js';
+import { withEdits } from '../kustomize/edits.js';
+import type { Deployer, Surroundings } from '../render/deployer.js';
+import { referencedData } from '../render/stored-data.js';
+import type { Repository } from '../render/repository.js';
+import { substitute, type Variables } from './envsubst.js';
+import { commonOf, namespaceOf, pathInSource, sourcePaths } from './sources.js';
+
+const GROUP = 'kustomize.toolkit.fluxcd.io';
+/** The YAML files that Flux leaves out of every source: fluxcd/pkg sourceignore/sourceignore.go. */
+const NEVER_IN_SOURCE =
+  '.github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml';
+
+/** For a folder with no kustomization: every YAML file below it, and each folder that has a kustomization as a whole. */
+function generatedResources(folder: string, repository: Repository): string[] {
+  const rules = path.join(repository.root, '.sourceignore');
+  const ignored = ignore({ ignorecase: false })
+    .add(NEVER_IN_SOURCE.split(' '))
+    .add(existsSync(rules) ? repository.text(rules) : '');
+  const bases: string[] = [];
+  const files = repository.filesIn(folder, (inner) => {
+    if (ignored.ignores(`${repository.relative(inner)}/`)) return false;
+    if (kustomizationIn(inner) === undefined) return true;
+    bases.push(inner);
+    return false;
+  });
+  return [...files.filter((file) => /\.ya?ml$/.test(file) && !ignored.ignores(repository.relative(file))), ...bases]
+    .map((file) => `./${path.relative(folder, file)}`)
+    .sort();
+}
+
+/** Inline variables beat those of later references, which beat earlier ones. Undefined if nothing is substituted. */
+function variablesOf(object: KubeObject, surroundings: Surroundings): Variables | undefined {
+  const { substitute: inline, substituteFrom, substituteStrategy } = asFields(at(object, ['spec', 'postBuild']));
+  const layers = [
+    ...asList(substituteFrom).map((each) => referencedData(asFields(each), namespaceOf(object), surroundings)),
+    asStringMap(inline),
+  ];
+  if (substituteStrategy !== 'Always' && layers.every((layer) => layer?.size === 0)) return undefined;
+  return (name) => {
+    const index = layers.findLastIndex((layer) => layer?.has(name) ?? true);
+    return index === -1 ? undefined : (layers[index]?.get(name)?.replaceAll('\n', '') ?? UNKNOWN);
+  };
+}
+
+function optsOut(object: KubeObject): boolean {
+  return ['labels', 'annotations'].some(
+    (field) => at(metadataOf(object), [field, `${GROUP}/substitute`]) === 'disabled',
+  );
+}
+
+export const kustomization: Deployer = {
+  folders: ({ spec }) => sourcePaths(at(spec, ['sourceRef']), at(spec, ['path'])),
+  plan(object, surroundings) {
+    const spec = asFields(object.spec);
+    const { destination, labels } = commonOf(object, GROUP);
+    const folder = pathInSource(asFields(spec.sourceRef), asString(spec.path) ?? '.', object, surroundings);
+    const variables = variablesOf(object, surroundings);
+    const edits = { namespace: spec.targetNamespace, images: asList(spec.images).map(asFields), spec };
+    return {
+      destination,
+      ownership: {
+        marks: () => ({ labels }),
+        prunes: spec.prune === true,
+        keptBy: { key: `${GROUP}/prune`, value: /^disabled$/ },
+      },
+      render: (workspace) =>
+        build(
+          {
+            folder,
+            edit: (written) =>
+              withEdits(written ?? { resources: generatedResources(folder, workspace.repository) }, folder, edits),
+            rewrite: (text, built) => (variables && !optsOut(built) ? substitute(text, variables) : text),
+          },
+          workspace,
+        ),
+    };
+  },
+};

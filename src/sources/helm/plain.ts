@@ -1,0 +1,37 @@
+/** Charts that no deploying object installs: releases from the settings or the command line, and guesses. */
+import { decode } from '../../io/read.js';
+import type { Doubt } from '../input.js';
+import type { Plan } from '../render/deployer.js';
+import { realPath } from '../render/repository.js';
+import { MADE_UP_NAME } from './same-chart.js';
+import { helmOwnership, renderRelease } from './template.js';
+import { mergeValues, parseValues } from './values.js';
+
+export interface PlainChart {
+  readonly folder: string;
+  readonly name: string | undefined;
+  readonly namespace: string;
+  /** Files that the user named. */
+  readonly values: readonly string[];
+}
+
+export function planChart({ folder, name, namespace, values }: PlainChart): Plan {
+  const guessed: Doubt = values.length > 0 ? 'release-name' : 'default-values';
+  const doubt = name === undefined ? guessed : undefined;
+  return {
+    namespace,
+    ownership: name === undefined ? undefined : helmOwnership(name, namespace),
+    async render(workspace) {
+      const { repository } = workspace;
+      const layers = values.map((file) => parseValues(decode(repository.bytesAnywhere(realPath(file))), file));
+      const release = {
+        chart: { repository, folder },
+        name: name ?? MADE_UP_NAME,
+        namespace,
+        values: mergeValues(...layers),
+        isGuess: doubt === 'default-values',
+      };
+      return { ...(await renderRelease(release, workspace)), doubt };
+    },
+  };
+}

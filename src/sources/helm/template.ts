@@ -1,0 +1,117 @@
+/** Renders one release with the real helm. */
+import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
+import type { Fields } from '../../text/value.js';
+import { splitYaml } from '../../text/yaml-split.js';
+import { NotExamined, type Marks, type Output, type Ownership, type Workspace } from '../render/deployer.js';
+import { objectsIn } from '../render/output.js';
+import { ProgramFailure, run, type Files } from '../render/programs.js';
+import { isWithin } from '../render/repository.js';
+import { chartFiles, type ChartFiles } from './chart-files.js';
+import type { Chart } from './download.js';
+import { SOURCE_LINE } from './template-lines.js';
+import { parameterArgument, type Parameter } from './values.js';
+
+export interface Release {
+  /** A folder, or the bytes of a packed chart. */
+  readonly chart: Chart | Buffer;
+  readonly name: string;
+  readonly namespace: string;
+  readonly values: Fields;
+  readonly parameters?: readonly Parameter[];
+  /** Replaces the chart's own values.yaml. */
+  readonly defaults?: Fields | undefined;
+  /** Some values could not be read, and may be anything. */
+  readonly hasUnknownValues?: boolean;
+  /** Nothing says which values it is installed with. */
+  readonly isGuess?: boolean;
+  readonly skipsHooks?: boolean;
+  readonly skipsSchema?: boolean;
+  readonly kubeVersion?: string | undefined;
+  readonly apiVersions?: readonly string[];
+}
+
+/** helm refuses a release name with a placeholder, so this stands in for one, and is `UNKNOWN` again in the output. */
+const UNKNOWN_NAME = 'name-not-known';
+
+/** helm/helm pkg/action/validate.go and pkg/kube/resource_policy.go. A tool that runs helm may add labels of its own. */
+export function helmOwnership(name: string, namespace: string, labels: Marks['labels'] = {}): Ownership {
+  return {
+    marks: () => ({
+      labels: { 'app.kubernetes.io/managed-by': 'Helm', ...labels },
+      annotations: { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace },
+    }),
+    prunes: true,
+    keptBy: { key: 'helm.sh/resource-policy', value: /^keep$/ },
+  };
+}
+
+/** Why helm's refusal is no fault of the repository, if it is none. */
+function excuse(message: string, release: Release, files: Files): string | undefined {
+  const failedTemplate = /execution error at \([^/]+\/([^:]+):/.exec(message)?.[1];
+  // `required` and `fail` stop a template. One that reads no values stops whatever it is given, and so is broken.
+  if (
+    failedTemplate !== undefined &&
+    /\.Values|required|include|template|\.Capabilities|\.Release/.test(String(files.get(failedTemplate) ?? '.Values'))
+  )
+    return 'the chart asks for a value that it was not given; supply it with --values or in the release';
+  if (/missing in charts\/ directory/.test(message)) return 'a dependency is missing; run: helm dependency build';
+  if (/chart requires kubeVersion/.test(message)) return 'the chart is for another Kubernetes than this helm assumes';
+  if (/failing loading "http/.test(message)) return "the chart's values schema is remote, and could not be loaded";
+  if (/parse error at/.test(message)) return undefined;
+  if (release.hasUnknownValues === true || containsPlaceholder([release.values, release.parameters, release.namespace]))
+    return 'it does not render without values that are not known; pipe the real output to: policies test -';
+  if (release.isGuess === true && /meet the specifications of the schema/.test(message))
+    return 'the default values do not fit the schema of the chart; supply others with --values';
+  return undefined;
+}
+
+function argumentsOf(release: Release, chart: string): string[] {
+  const { name, namespace, parameters = [], kubeVersion, apiVersions = [] } = release;
+  return [
+    'template',
+    `--namespace=${hasPlaceholder(namespace) ? UNKNOWN_NAME : namespace}`,
+    '--values=-',
+    '--skip-tests',
+    ...(release.skipsHooks === true ? ['--no-hooks'] : []),
+    ...(release.skipsSchema === true ? ['--skip-schema-validation'] : []),
+    ...(kubeVersion === undefined ? [] : [`--kube-version=${kubeVersion}`]),
+    ...apiVersions.map((version) => `--api-versions=${version}`),
+    ...parameters.map(parameterArgument),
+    '--',
+    hasPlaceholder(name) ? UNKNOWN_NAME : name,
+    chart,
+  ];
+}
+
+/** Where helm finds the chart: in its own folder if nothing has to be changed or added, and otherwise in a copy. */
+async function prepare(
+  { chart, defaults }: Release,
+  fetch: boolean,
+): Promise<{ location: string; copy?: Files; contents?: ChartFiles }> {
+  if (Buffer.isBuffer(chart)) return { location: './chart.tgz', copy: new Map([['chart.tgz', chart]]) };
+  const contents = await chartFiles(chart, fetch);
+  if (contents.isOnDisk && !defaults) return { location: chart.folder, contents };
+  const copy: Files = new Map(Array.from(contents.files, ([file, bytes]) => [`chart/${file}`, bytes]));
+  if (defaults) copy.set('chart/values.yaml', JSON.stringify(defaults));
+  return { location: './chart', copy, contents };
+}
+
+export async function renderRelease(release: Release, { repository, fetch }: Workspace): Promise<Output> {
+  const { location, copy, contents } = await prepare(release, fetch);
+  if (contents?.isLibrary === true && release.isGuess === true) return { objects: [] };
+  const command = { args: argumentsOf(release, location), input: JSON.stringify(release.values), files: copy };
+  const printed = await run({ program: 'helm', ...command }).catch((error: unknown) => {
+    if (!(error instanceof ProgramFailure)) throw error;
+    const reason = excuse(error.message, release, contents?.files ?? new Map<string, string>());
+    throw reason === undefined ? error : new NotExamined(`${reason} (${error.message})`);
+  });
+
+  let template: string | undefined;
+  const objects = splitYaml(printed.replaceAll(UNKNOWN_NAME, UNKNOWN)).flatMap(({ text }) => {
+    template = SOURCE_LINE.exec(text)?.[2] ?? template;
+    const origin = contents?.origins.get(template ?? '');
+    const writtenIn = origin !== undefined && isWithin(repository.root, origin) ? origin : undefined;
+    return objectsIn(text, `the output of ${template ?? 'helm'}`).map((object) => ({ object, writtenIn }));
+  });
+  return { objects, doubt: release.hasUnknownValues === true ? 'unknown-values' : undefined };
+}

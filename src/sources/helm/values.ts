@@ -1,0 +1,35 @@
+/** Helm values, merged and set as helm does. */
+import { isFields, type Fields } from '../../text/value.js';
+import { parseDocuments } from '../../text/yaml.js';
+
+/** Later layers win. Mappings merge, and anything else replaces: helm/helm pkg/cli/values/options.go. */
+export function mergeValues(...layers: readonly Fields[]): Record<string, unknown> {
+  const merged = new Map<string, unknown>();
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer))) {
+    const earlier = merged.get(key);
+    merged.set(key, isFields(earlier) && isFields(value) ? mergeValues(earlier, value) : value);
+  }
+  return Object.fromEntries(merged);
+}
+
+/** `what` names the text in the error, if it does not parse. */
+export function parseValues(text: string, what: string): Fields {
+  const { documents, errors } = parseDocuments(text);
+  if (errors[0]) throw new Error(`line ${errors[0].line} of ${what} is not valid YAML: ${errors[0].message}`);
+  const layers = documents.map(({ value }) => value);
+  if (!layers.every(isFields)) throw new Error(`${what} must be a mapping of values`);
+  return mergeValues(...layers);
+}
+
+/** One `--set`, or one `--set-string`. */
+export interface Parameter {
+  readonly name: string;
+  readonly value: string;
+  readonly isString: boolean;
+}
+
+/** Flag and value are one argument, so no value can become a flag. A comma would start another parameter. */
+export function parameterArgument({ name, value, isString }: Parameter): string {
+  const escaped = /^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, '\\,');
+  return `${isString ? '--set-string' : '--set'}=${name}=${escaped}`;
+}

@@ -1,0 +1,88 @@
+/** What the sources give to the judge, and what they are asked. */
+import type { Entry } from '../engine/judge-set.js';
+import type { Manager } from '../kube/managers.js';
+import type { Scoper } from '../kube/scope.js';
+import type { GitSource, PlainRelease } from '../settings/clusters.js';
+import type { Path } from '../text/source.js';
+
+/** Where a person wrote a value. */
+export interface Provenance {
+  readonly file: string;
+  readonly line: number;
+  /** The whole line, which may hold secrets beside the value. */
+  readonly text: string;
+  /** Present when it is certain that editing this field changes the value. A Helm template has no fields. */
+  readonly field?: Field | undefined;
+}
+
+export interface Field {
+  /** Counts a file's documents from 0. Each item of a List counts as one, and an empty document as none. */
+  readonly document: number;
+  readonly path: Path;
+  /** The line, from 1, within the text at `path`, when the value is only a part of that text. */
+  readonly innerLine?: number | undefined;
+}
+
+/** What was guessed, or could not be read, when an object was rendered. */
+export type Doubt = 'release-name' | 'default-values' | 'unknown-values';
+
+export interface Input extends Entry {
+  /** Tells apart the clusters that one repository deploys to. */
+  readonly cluster?: string | undefined;
+  readonly doubt?: Doubt | undefined;
+  /** For a rendered object this renders again, so it is called only for findings. */
+  readonly locate: (path: Path, innerLine?: number) => Promise<Provenance>;
+}
+
+export interface Skip {
+  readonly file: string;
+  /** Says what was not examined, why, and what to do. Skips with one reason are grouped in the text report. */
+  readonly reason: string;
+  /** The object that was not examined, when the file holds one, such as `HelmRelease apps/web`. */
+  readonly object?: string | undefined;
+}
+
+export interface Fault {
+  readonly file: string;
+  readonly line?: number | undefined;
+  readonly message: string;
+}
+
+/** What a tool does with an object that it applied before, and no longer renders. */
+export interface Pruning {
+  readonly prunes: boolean;
+  /** The label or annotation that saves an object from being deleted. */
+  readonly keptBy: { readonly key: string; readonly value: RegExp };
+}
+
+/** A release that was rendered whole, so that a stored object of its own that is not among the inputs has left it. */
+export interface WholeRelease extends Pruning {
+  readonly cluster: string | undefined;
+  readonly manager: Manager;
+}
+
+export interface Inputs {
+  readonly inputs: readonly Input[];
+  readonly skipped: readonly Skip[];
+  readonly errors: readonly Fault[];
+  readonly releases: readonly WholeRelease[];
+}
+
+export interface ReadOptions {
+  readonly namespace: string;
+  readonly scope: Scoper;
+  readonly exclude?: readonly string[] | undefined;
+  /** State files, which may lie in a folder that is checked. */
+  readonly notInputs?: readonly string[];
+  /** Helm releases that no object in the repository describes. */
+  readonly releases?: readonly PlainRelease[];
+  readonly render?: boolean | undefined;
+  readonly fetch?: boolean | undefined;
+  readonly gitSources?: readonly GitSource[];
+  /** For the one chart among the paths. */
+  readonly values?: readonly string[] | undefined;
+  readonly releaseName?: string | undefined;
+  /** The top folder of the repository. It is worked out from the paths when left out. */
+  readonly root?: string;
+  readonly onProgress?: ((done: number, total: number) => void) | undefined;
+}

@@ -1,0 +1,75 @@
+/** What a tool such as Flux must give, for its objects to be followed to what they deploy. */
+import type { KubeObject } from '../../kube/object.js';
+import type { Doubt, Pruning } from '../input.js';
+import type { Repository } from './repository.js';
+
+/** Something could not be examined, through no fault of the repository. The message gives the remedy too. */
+export class NotExamined extends Error {}
+
+export interface Rendered {
+  readonly object: KubeObject;
+  /** The manifest or template that holds it, when that is in the repository. */
+  readonly writtenIn?: string | undefined;
+}
+
+export interface Output {
+  readonly objects: readonly Rendered[];
+  readonly doubt?: Doubt | undefined;
+}
+
+/** What one rendering works with. */
+export interface Workspace {
+  readonly repository: Repository;
+  /** Whether charts may be downloaded. */
+  readonly fetch: boolean;
+  /** Reports a part that was left out, while the rest is still rendered. */
+  readonly skip: (reason: string, file?: string) => void;
+}
+
+/** A path in a git repository, which may or may not be the one that is being checked. */
+export interface SourcePath {
+  /** Tells one git repository from another: its URL, or the name of the object that holds the URL. */
+  readonly source: string;
+  readonly path: string;
+}
+
+/** What a deploying object can see: the other objects of its cluster, and the repository's folders. */
+export interface Surroundings {
+  readonly get: (kindId: string, namespace: string | undefined, name: string) => KubeObject | undefined;
+  readonly list: (kindId: string) => KubeObject[];
+  /** The path on this machine. Throws `NotExamined` if the source is another repository. */
+  readonly localPath: (path: SourcePath, url: string | undefined) => string;
+  /** Whether the settings call this source local. */
+  readonly isDeclaredLocal: (url: string | undefined) => boolean;
+}
+
+export interface Marks {
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+/** How a tool keeps track of what it applies. */
+export interface Ownership extends Pruning {
+  /** The labels and annotations that it adds to an object. */
+  readonly marks: (object: KubeObject) => Marks;
+}
+
+export interface Plan {
+  /** The cluster that the objects go to, when it is not the deploying object's own. */
+  readonly destination?: string | undefined;
+  /** For objects that name none. */
+  readonly namespace?: string | undefined;
+  readonly ownership?: Ownership | undefined;
+  /** It may apply the very object that deploys it, as when a tool manages its own installation. */
+  readonly mayLoop?: boolean;
+  readonly render: (workspace: Workspace) => Promise<Output>;
+}
+
+export interface Deployer {
+  /** The folders whose manifests it applies. They may hold further deploying objects. */
+  readonly folders?: (object: KubeObject) => SourcePath[];
+  /** The charts that it takes from a git repository. */
+  readonly charts?: (object: KubeObject) => SourcePath[];
+  /** Makes every look-up in the cluster, and reads no file. It is called again if a look-up may yet succeed. */
+  readonly plan: (object: KubeObject, surroundings: Surroundings) => Plan;
+}

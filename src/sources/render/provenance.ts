@@ -1,0 +1,118 @@
+/**
+ * Finds the line that a person would edit to change a rendered value. Each place where the value is written is a
+ * candidate. One is changed, and everything is rendered again: if the value changes too, that place supplied it.
+ */
+import { readFileSync } from 'node:fs';
+import { decode } from '../../io/read.js';
+import { identityOf, isKubeObject } from '../../kube/object.js';
+import type { Path } from '../../text/source.js';
+import { at } from '../../text/value.js';
+import { parseDocuments, type Document } from '../../text/yaml.js';
+import { lineOf } from '../files/entries.js';
+import { placeInTemplate } from '../helm/template-lines.js';
+import type { Provenance } from '../input.js';
+import { flatten } from '../objects.js';
+import { pairsIn } from '../pairs.js';
+import { candidatesIn, changedField, type Candidate } from './candidates.js';
+import type { Checkout } from './checkout.js';
+import { afterEdit, lineageOf, type Placed } from './rendering.js';
+
+/** Each candidate costs a rendering. This many are tried where the objects are written, and as many again elsewhere. */
+const MAX_CANDIDATES = 16;
+const NOT_A_SOURCE = /\.(?:md|tgz|png|svg|lock)$|\.schema\.json$|NOTES\.txt$/;
+
+/** The value as text, or one line of it. Undefined for a list or a mapping. */
+function observe(value: unknown, innerLine: number | undefined): string | undefined {
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  if (typeof value !== 'string') return undefined;
+  return innerLine === undefined ? value : value.split('\n')[innerLine - 1]?.trim();
+}
+
+export class Locator {
+  readonly #checkout: Checkout;
+  readonly #texts = new Map<string, string>();
+  readonly #documents = new Map<string, Document[]>();
+
+  constructor(checkout: Checkout) {
+    this.#checkout = checkout;
+  }
+
+  async locate(placed: Placed, path: Path, innerLine?: number): Promise<Provenance> {
+    const value = observe(at(placed.object, path), innerLine);
+    // One line of an embedded file may be written whole, or be put together around its value.
+    const tokens =
+      value === undefined
+        ? []
+        : [
+            ...new Set([
+              value,
+              ...pairsIn(value)
+                .slice(-1)
+                .map((pair) => pair.value),
+            ]),
+          ];
+    for (const candidate of tokens.flatMap((token) => this.#candidates(placed, token))) {
+      const text = this.#text(candidate.file);
+      const edit = { file: candidate.file, text: candidate.edit(text) };
+      // An edit that breaks the rendering proves nothing.
+      const edited = await afterEdit(placed, edit).catch(() => undefined);
+      if ((observe(at(edited, path), innerLine) ?? value) === value) continue;
+      return { ...this.#place(candidate.file, candidate.line), field: changedField(text, edit.text, candidate.token) };
+    }
+    return this.whereWritten(placed, path, innerLine);
+  }
+
+  /** The nearest line in the object's own manifest or template; or else the object that deploys it. */
+  whereWritten({ object, writtenIn, rendering }: Placed, path: Path, innerLine?: number): Provenance {
+    if (writtenIn === undefined)
+      return rendering.deployer
+        ? this.whereWritten(rendering.deployer, [])
+        : { file: rendering.file, line: 1, text: '' };
+    const { kind, name } = identityOf(object);
+    // A prefix or a suffix may have been added to the name.
+    const likeness = ({ value }: Document): number => {
+      const written = isKubeObject(value) && value.kind === kind ? identityOf(value).name : undefined;
+      return written === undefined ? -1 : name.includes(written) ? written.length : 0;
+    };
+    const [best] = this.#documentsOf(writtenIn)
+      .filter((document) => likeness(document) >= 0)
+      .sort((a, b) => likeness(b) - likeness(a));
+    if (best) return this.#place(writtenIn, lineOf(best, path, innerLine));
+    return placeInTemplate(this.#checkout.display(writtenIn), this.#text(writtenIn), path, at(object, path));
+  }
+
+  #candidates(placed: Placed, token: string): Candidate[] {
+    const lineage = lineageOf(placed);
+    const near = lineage.flatMap((each) => {
+      if (each.writtenIn === undefined) return [];
+      const { line } = this.whereWritten(each, []);
+      const all = candidatesIn(each.writtenIn, this.#text(each.writtenIn), token);
+      return all.filter((candidate) => candidate.line >= line).slice(0, MAX_CANDIDATES / 2);
+    });
+    const files = new Set(lineage.flatMap(({ rendering }) => [...rendering.used]));
+    const isNear = ({ file, index }: Candidate): boolean =>
+      near.some((each) => each.file === file && each.index === index);
+    const far = [...files]
+      .filter((file) => !NOT_A_SOURCE.test(file))
+      .flatMap((file) => candidatesIn(file, this.#text(file), token))
+      .filter((candidate) => !isNear(candidate));
+    return [...near.slice(0, MAX_CANDIDATES), ...far.slice(0, MAX_CANDIDATES)];
+  }
+
+  #place(file: string, line: number): Provenance {
+    return { file: this.#checkout.display(file), line, text: this.#text(file).split('\n', line)[line - 1] ?? '' };
+  }
+
+  #text(file: string): string {
+    const text = this.#texts.get(file) ?? decode(readFileSync(file));
+    this.#texts.set(file, text);
+    return text;
+  }
+
+  #documentsOf(file: string): Document[] {
+    const documents =
+      this.#documents.get(file) ?? parseDocuments(this.#text(file)).documents.flatMap((each) => flatten(each));
+    this.#documents.set(file, documents);
+    return documents;
+  }
+}

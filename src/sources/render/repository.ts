@@ -1,0 +1,87 @@
+/** The files of the repository, as one rendering sees them. Nothing outside it can be read, and nothing is written. */
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { decode, reasonOf } from '../../io/read.js';
+import { FILE_LIMITS } from '../../text/yaml.js';
+
+/** One file with other text, to find out what depends on it. */
+export interface Edit {
+  readonly file: string;
+  readonly text: string;
+}
+
+export function isWithin(folder: string, file: string): boolean {
+  return file === folder || file.startsWith(folder.endsWith(path.sep) ? folder : folder + path.sep);
+}
+
+/** The absolute path with no symbolic links in it, if the file exists. */
+export function realPath(file: string): string {
+  return existsSync(file) ? realpathSync.native(file) : path.resolve(file);
+}
+
+export const isFolder = (file: string): boolean => existsSync(file) && statSync(file).isDirectory();
+
+export class Repository {
+  /** The real path of the top folder. */
+  readonly root: string;
+  /** The real paths of the files that were read, in order. */
+  readonly used = new Set<string>();
+  readonly #edit: Edit | undefined;
+
+  constructor(root: string, edit?: Edit) {
+    this.root = root;
+    this.#edit = edit;
+  }
+
+  /** The path from the top folder, with `/` between folders. */
+  relative(file: string): string {
+    return path.relative(this.root, file).replaceAll(path.sep, '/') || '.';
+  }
+
+  /** The real path. Throws if it is outside the repository. */
+  confine(file: string): string {
+    const real = realPath(file);
+    if (!isWithin(this.root, real) || !isWithin(this.root, file))
+      throw new Error(`${this.relative(file)} leads out of the repository`);
+    return real;
+  }
+
+  bytes(file: string): Buffer {
+    return this.bytesAnywhere(this.confine(file));
+  }
+
+  /** For a file that the user named on the command line, which need not be in the repository. */
+  bytesAnywhere(real: string): Buffer {
+    this.used.add(real);
+    if (real === this.#edit?.file) return Buffer.from(this.#edit.text);
+    try {
+      if (statSync(real).size > FILE_LIMITS.characters) throw new Error('it is too large');
+      return readFileSync(real);
+    } catch (cause) {
+      throw new Error(`cannot read ${this.relative(real)}: ${reasonOf(cause)}`, { cause });
+    }
+  }
+
+  text(file: string): string {
+    return decode(this.bytes(file));
+  }
+
+  /** Whether a tool that reads this folder by itself would miss the edit. */
+  hasEditIn(files: Iterable<string>): boolean {
+    return this.#edit !== undefined && [...files].some((file) => realPath(file) === this.#edit?.file);
+  }
+
+  /** The files in a folder, and in the folders below it that `enters` accepts. Symbolic links are followed. */
+  filesIn(folder: string, enters: (folder: string) => boolean, outer: readonly string[] = []): string[] {
+    const real = this.confine(folder);
+    if (outer.includes(real)) throw new Error(`${this.relative(folder)} is a cycle of symbolic links`);
+    return readdirSync(folder, { withFileTypes: true })
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .flatMap((entry) => {
+        const file = path.join(folder, entry.name);
+        const kind = entry.isSymbolicLink() && existsSync(file) ? statSync(file) : entry;
+        if (!kind.isDirectory()) return kind.isFile() ? file : [];
+        return entry.name !== '.git' && enters(file) ? this.filesIn(file, enters, [...outer, real]) : [];
+      });
+  }
+}

@@ -1,0 +1,90 @@
+/** Carries out plans, and gathers what they give: objects, skips, errors, and the files that they used. */
+import { formatRef, identityOf } from '../../kube/object.js';
+import { managersOf } from '../../kube/managers.js';
+import { messageOf } from '../../text/words.js';
+import type { Fault, ReadOptions, Skip, WholeRelease } from '../input.js';
+import type { Checkout } from './checkout.js';
+import { NotExamined, type Ownership, type Plan } from './deployer.js';
+import type { Locator } from './provenance.js';
+import type { Placed, Rendering } from './rendering.js';
+import { Repository, type Edit } from './repository.js';
+
+export interface Job extends Pick<Rendering, 'file' | 'cluster' | 'deployer' | 'consulted'> {
+  readonly plan: Plan;
+  /** The plan as it would be after an edit. Left out when no file can change it. */
+  readonly replan?: (edit: Edit) => Promise<Plan>;
+}
+
+export class Runner {
+  readonly skipped: Skip[] = [];
+  readonly errors: Fault[] = [];
+  readonly releases: WholeRelease[] = [];
+  /** Files that some rendering read, whether or not it succeeded. */
+  readonly used = new Set<string>();
+  /** Those that were read on behalf of a deploying object. */
+  readonly deployedFiles = new Set<string>();
+  /** Files that went into a rendering that succeeded. */
+  readonly rendered = new Set<string>();
+  readonly #checkout: Checkout;
+  readonly #locator: Locator;
+  readonly #options: ReadOptions;
+  #started = 0;
+  #finished = 0;
+
+  constructor(checkout: Checkout, locator: Locator, options: ReadOptions) {
+    this.#checkout = checkout;
+    this.#locator = locator;
+    this.#options = options;
+  }
+
+  /** Records why a deploying object, or else a file, gave nothing. */
+  report(error: unknown, subject: Placed | string): void {
+    const isFile = typeof subject === 'string';
+    const { file, line } = isFile ? { file: subject, line: undefined } : this.#locator.whereWritten(subject, []);
+    const object = isFile ? undefined : formatRef(identityOf(subject.object));
+    if (error instanceof NotExamined) this.skipped.push({ file, object, reason: error.message });
+    else this.errors.push({ file, line, message: `${object === undefined ? '' : `${object}: `}${messageOf(error)}` });
+  }
+
+  async run({ plan, replan, ...job }: Job): Promise<Placed[]> {
+    const { root } = this.#checkout;
+    const { fetch = false, namespace, onProgress } = this.#options;
+    const repository = new Repository(root);
+    const rendering: Rendering = {
+      ...job,
+      namespace: plan.namespace ?? namespace,
+      ownership: plan.ownership,
+      used: repository.used,
+      async redo(edit) {
+        const workspace = { repository: new Repository(root, edit), fetch, skip: () => undefined };
+        return (await ((await replan?.(edit)) ?? plan).render(workspace)).objects;
+      },
+    };
+    const subject = job.deployer ?? job.file;
+    const leftOut: string[] = [];
+    const skip = (reason: string, file?: string): void => {
+      leftOut.push(reason);
+      this.report(new NotExamined(reason), file === undefined ? subject : this.#checkout.display(file));
+    };
+    this.#started++;
+    try {
+      const { objects, doubt = job.deployer?.doubt } = await plan.render({ repository, fetch, skip });
+      for (const file of repository.used) this.rendered.add(file);
+      if (plan.ownership && leftOut.length === 0 && doubt === undefined) this.#noteRelease(plan.ownership, job.cluster);
+      return objects.map((each) => ({ ...each, rendering, doubt }));
+    } catch (error) {
+      this.report(error, subject);
+      return [];
+    } finally {
+      for (const file of repository.used) this.used.add(file);
+      if (job.deployer) for (const file of repository.used) this.deployedFiles.add(file);
+      onProgress?.(++this.#finished, this.#started);
+    }
+  }
+
+  #noteRelease({ marks, ...pruning }: Ownership, cluster: string | undefined): void {
+    const any = { apiVersion: 'v1', kind: 'ConfigMap' };
+    const [manager] = managersOf({ ...any, metadata: marks(any) });
+    if (manager) this.releases.push({ cluster, manager, ...pruning });
+  }
+}

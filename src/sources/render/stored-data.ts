@@ -1,0 +1,31 @@
+/** The data of the ConfigMaps and Secrets that deploying objects take values from. */
+import type { KubeObject } from '../../kube/object.js';
+import { UNKNOWN } from '../../text/unknown.js';
+import { asStringMap, type Fields } from '../../text/value.js';
+import type { Surroundings } from './deployer.js';
+
+/** How SOPS writes an encrypted value. */
+const ENCRYPTED = 'ENC[';
+
+function dataOf(object: KubeObject): Map<string, string> {
+  const decoded = Array.from(asStringMap(object.data), ([key, value]): [string, string] => [
+    key,
+    object.kind === 'Secret' && !value.includes(ENCRYPTED) ? Buffer.from(value, 'base64').toString() : value,
+  ]);
+  const entries = [...decoded, ...asStringMap(object.stringData)];
+  return new Map(entries.map(([key, value]) => [key, value.includes(ENCRYPTED) ? UNKNOWN : value]));
+}
+
+/**
+ * An encrypted value is `UNKNOWN`. The whole is undefined when the object is not in the repository, since it may be
+ * made in the cluster. Only an optional ConfigMap, which has no reason to be kept out of git, is then taken as empty.
+ */
+export function referencedData(
+  { kind, name, optional }: Fields,
+  namespace: string | undefined,
+  { get }: Surroundings,
+): ReadonlyMap<string, string> | undefined {
+  const object = get(String(kind), namespace, String(name));
+  if (object) return dataOf(object);
+  return optional === true && kind === 'ConfigMap' ? new Map() : undefined;
+}

@@ -1,0 +1,230 @@
+/** What Flux, Argo CD and k3s deploy, through the real helm and kustomize. */
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import t from 'tap';
+import {
+  application,
+  chart,
+  daemonSet,
+  fluxKustomization,
+  helmRelease,
+  object,
+  PATH,
+  render,
+  REPO_URL,
+  STATE,
+  stream,
+} from '../support/gitops.js';
+import { gravest } from '../support/judge.js';
+import { report } from '../support/landfall.js';
+import { ROOT } from '../support/process.js';
+
+t.jobs = 2;
+const agent = chart('charts/agent');
+
+t.test('the cases', async (t) => {
+  const root = path.join(ROOT, 'test/gitops-cases');
+  for (const name of readdirSync(root)) {
+    const { paths, args, expect, at, skipped } = JSON.parse(readFileSync(path.join(root, name, 'case.json'), 'utf8'));
+    const state = existsSync(path.join(root, name, 'state.yaml')) ? ['--state', '../state.yaml'] : [];
+    const result = await report(['test', ...paths, ...args, ...state], {
+      cwd: path.join(root, name, 'input'),
+      env: { PATH },
+    });
+    t.same(
+      [
+        gravest(result.findings),
+        result.findings.map(({ file, line }) => `${file}:${line}`),
+        result.skipped.map(({ file }) => file),
+        result.errors,
+      ],
+      [expect, at ? [at] : [], skipped ? [skipped] : [], []],
+      name,
+    );
+  }
+});
+
+t.test('the example', async (t) => {
+  const result = await report(['test', '--render'], { cwd: path.join(ROOT, 'examples/flux'), env: { PATH } });
+  const finding = { cluster: 'north', file: 'apps/north/port.yaml', line: 9, severity: 'deny' };
+  t.match(result, { code: 1, workloads: 2, findings: { length: 1, 0: finding } }, 'only the north patch is at fault');
+});
+
+t.test('the line that supplied the value', async (t) => {
+  const values = object('v1', 'ConfigMap', 'values', {
+    data: { 'values.yaml': 'other: 9100\nport: 9100\n', one: '9100' },
+  });
+  const patch = '- op: replace\n  path: /spec/template/spec/containers/0/ports/0/hostPort\n  value: 9100\n';
+  const { brief, errors } = await render({
+    ...agent,
+    ...chart('charts/defaults', 9100),
+    ...chart('charts/fixed'),
+    'charts/fixed/templates/agent.yaml': daemonSet('fixed', 9100),
+    'a/map.yaml': values,
+    'a/from-map.yaml': helmRelease('a', { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] }),
+    'b/target.yaml': helmRelease('b', {
+      valuesFrom: [{ kind: 'ConfigMap', name: 'values', valuesKey: 'one', targetPath: 'port' }],
+    }),
+    'c/post.yaml': helmRelease('c', {
+      postRenderers: [{ kustomize: { patches: [{ target: { kind: 'DaemonSet' }, patch }] } }],
+    }),
+    'd/defaults.yaml': application('d', { path: 'charts/defaults' }),
+    'e/fixed.yaml': application('e', { path: 'charts/fixed', helm: { valuesObject: { port: 9100 } } }),
+    'f/ref.yaml': application(
+      'f',
+      {},
+      {
+        sources: [
+          { repoURL: REPO_URL, path: 'charts/agent', helm: { valueFiles: ['$own/values/f.yaml'] } },
+          { repoURL: REPO_URL, ref: 'own' },
+        ],
+      },
+    ),
+    'values/f.yaml': 'port: 9100\n',
+    'g/kustomization.yaml':
+      'helmGlobals: {chartHome: ../charts}\nhelmCharts:\n- name: agent\n  releaseName: g\n  valuesInline:\n    port: 9100\n',
+    'h/kustomization.yaml':
+      'resources: [release.yaml]\nconfigMapGenerator:\n- name: made\n  namespace: system\n  files: [values.yaml=mine.yaml]\n  options: {disableNameSuffixHash: true}\n',
+    'h/release.yaml': helmRelease('h', { valuesFrom: [{ kind: 'ConfigMap', name: 'made' }] }),
+    'h/mine.yaml': '# 9100 is usual\nport: 9100\n',
+  });
+  t.same(errors, [], 'everything renders');
+  t.same(
+    brief.sort(),
+    [
+      "deny a/map.yaml one: '9100'",
+      'deny a/map.yaml port: 9100',
+      'deny c/post.yaml value: 9100',
+      'deny charts/defaults/values.yaml port: 9100',
+      'deny charts/fixed/templates/agent.yaml hostPort: 9100',
+      'deny g/kustomization.yaml port: 9100',
+      'deny h/mine.yaml port: 9100',
+      'deny values/f.yaml port: 9100',
+    ],
+    'each finding is where its port is written',
+  );
+});
+
+t.test('what is not known grounds no denial', async (t) => {
+  const secret = { kind: 'Secret', name: 'site' };
+  const encrypted = object('v1', 'Secret', 'site', {
+    stringData: { 'values.yaml': 'ENC[AES256_GCM,data:x]', PORT: 'ENC[x]' },
+  });
+  const release = { ...chart('charts/agent', 9100), 'release.yaml': helmRelease('a', { valuesFrom: [secret] }) };
+  const warned = ['warn charts/agent/values.yaml port: 9100'];
+  t.same((await render(release)).brief, warned, 'values from an absent Secret');
+  t.same((await render({ ...release, 'secret.yaml': encrypted })).brief, warned, 'values from an encrypted Secret');
+  const substituted = {
+    'flux.yaml': fluxKustomization('apps', './apps', { postBuild: { substituteFrom: [secret] } }),
+    'apps/agent.yaml': daemonSet('agent', '${PORT:=9100}'),
+  };
+  t.match(
+    await render(substituted),
+    { code: 0, workloads: 1, brief: { length: 0 } },
+    'a variable that a Secret may set',
+  );
+  const unrelated = object('v1', 'Secret', 'site', { stringData: { OTHER: 'ENC[x]' } });
+  t.match(
+    (await render({ ...substituted, 'secret.yaml': unrelated })).brief,
+    ['deny apps/agent.yaml hostPort: ${PORT:=9100}'],
+    'a Secret whose keys show that it does not',
+  );
+});
+
+t.test('clusters are judged apart', async (t) => {
+  const apps = { 'apps/x/a.yaml': daemonSet('x', 9200), 'apps/y/a.yaml': daemonSet('y', 9200) };
+  const flux = {
+    ...apps,
+    'sites/north/apps.yaml': fluxKustomization('apps', './apps/x'),
+    'sites/south/apps.yaml': fluxKustomization('apps', './apps/y'),
+  };
+  t.match(await render(flux), { code: 0, workloads: 2, brief: { length: 0 } }, 'two Flux clusters');
+  const one = { ...flux, 'sites/south/apps.yaml': fluxKustomization('more', './apps/y') };
+  t.match((await render(one)).brief, ['deny apps/y/a.yaml'], 'two Kustomizations of one cluster');
+
+  const elements = [
+    { site: 'north', app: 'x', port: '9200' },
+    { site: 'south', app: 'y', port: '9200' },
+    { site: 'west', app: 'z', port: '9100' },
+  ];
+  const source = {
+    repoURL: REPO_URL,
+    path: 'charts/agent',
+    helm: { parameters: [{ name: 'port', value: '{{port}}' }] },
+  };
+  const template = { metadata: { name: '{{ app }}' }, spec: { destination: { name: '{{site}}' }, source } };
+  const set = {
+    ...agent,
+    'set.yaml': object('argoproj.io/v1alpha1', 'ApplicationSet', 'all', {
+      spec: { generators: [{ list: { elements } }], template },
+    }),
+  };
+  const result = await render(set);
+  t.same([result.brief, result.findings[0].cluster], [["deny set.yaml port: '9100'"], 'west'], 'three destinations');
+  const chosen = await render({
+    ...set,
+    'landfall.yaml': 'clusters: {south: {paths: [set.yaml], destination: south}}',
+  });
+  t.match(chosen, { code: 0, workloads: 1 }, 'the settings choose one destination');
+
+  const releases = await render({
+    ...agent,
+    'prod.yaml': 'port: 9100\n',
+    'landfall.yaml':
+      'clusters: {prod: {releases: [{chart: charts/agent, name: web, namespace: shop, values: [prod.yaml]}]}}',
+  });
+  const found = {
+    cluster: 'prod',
+    file: 'prod.yaml',
+    severity: 'deny',
+    object: { namespace: 'shop', name: 'web-agent' },
+  };
+  t.match(releases.findings, [found], 'a plain release of the settings');
+});
+
+t.test('what a release no longer renders', async (t) => {
+  const stored = (annotations) =>
+    stream(
+      STATE,
+      daemonSet('old', 9200).replace('metadata:\n', `metadata:\n  annotations: ${JSON.stringify(annotations)}\n`),
+    );
+  const helm = { 'meta.helm.sh/release-name': 'a', 'meta.helm.sh/release-namespace': 'system' };
+  const codeOf = async (deployer, annotations) =>
+    (await render({ ...agent, 'a.yaml': deployer, 'state.yaml': stored(annotations) })).code;
+  t.equal(await codeOf(helmRelease('a'), helm), 0, 'helm deletes it');
+  t.equal(await codeOf(helmRelease('a'), { ...helm, 'helm.sh/resource-policy': 'keep' }), 1, 'unless it is to be kept');
+  const argo = { 'argocd.argoproj.io/tracking-id': 'a:apps/DaemonSet:default/old' };
+  const app = (automated) => application('a', { path: 'charts/agent' }, { syncPolicy: { automated } });
+  t.equal(await codeOf(app({ prune: true }), argo), 0, 'Argo CD prunes it');
+  t.equal(await codeOf(app({}), argo), 1, 'but not by default');
+});
+
+t.test('what is not followed is listed', async (t) => {
+  const files = {
+    'apps/kept/a.yaml': daemonSet('kept', 9200),
+    'apps/kustomization.yaml': 'resources: [kept/a.yaml]\n',
+    'apps/retired/a.yaml': stream(daemonSet('retired', 9100), helmRelease('retired')),
+    'vendor/a.yaml': daemonSet('vendor', 9100),
+    'flux.yaml': stream(
+      fluxKustomization('apps', './apps'),
+      fluxKustomization('elsewhere', './absent'),
+      fluxKustomization('paused', './vendor', { suspend: true }),
+      application('plugin', { path: 'vendor', plugin: {} }),
+      object('argoproj.io/v1alpha1', 'ApplicationSet', 'fleet', { spec: { generators: [{ clusters: {} }] } }),
+    ),
+  };
+  const result = await render(files);
+  t.same([result.code, result.brief], [0, []], 'what is not deployed takes no port');
+  t.same(
+    result.skipped.map(({ object }) => object.split('/').at(-1)).sort(),
+    ['elsewhere', 'fleet', 'paused', 'plugin', 'retired'],
+    'each is named',
+  );
+  t.equal((await render(files, ['--fail-on-skipped'])).code, 1, '--fail-on-skipped');
+  const foreign = await render({
+    ...chart('charts/agent', 9100),
+    'app.yaml': application('a', { path: 'charts/agent' }),
+    'landfall.yaml': 'gitSources: [{url: "https://git.example.com/*", local: false}]',
+  });
+  t.match(foreign, { code: 0, skipped: [{ reason: /another repository/ }] }, 'the settings can disown a source');
+});

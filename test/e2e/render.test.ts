@@ -1,0 +1,192 @@
+/** Charts and kustomizations by themselves: guesses, failures, confinement and downloads. */
+import { once } from 'node:events';
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import path from 'node:path';
+import t from 'tap';
+import {
+  application,
+  chart,
+  daemonSet,
+  fluxKustomization,
+  helmRelease,
+  object,
+  render,
+  STATE,
+  stream,
+} from '../support/gitops.js';
+import { report } from '../support/landfall.js';
+import { must, scratch, until } from '../support/process.js';
+import { startRegistry } from '../support/registry.js';
+import { tool } from '../support/tools.js';
+
+t.jobs = 2;
+const reasons = (list) =>
+  Object.fromEntries(list.map(({ file, reason, message }) => [file.split('/')[0], reason ?? message]));
+
+/** Serves a folder on loopback, and records what was asked for. */
+async function serveFolder(t, folder) {
+  const asked = [];
+  const server = createServer(({ url }, response) => {
+    asked.push(url);
+    const name = readdirSync(folder).find((each) => url === `/${each}`);
+    response.writeHead(name ? 200 : 404).end(name && readFileSync(path.join(folder, name)));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.teardown(() => server.close());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, asked };
+}
+
+t.test('a guess grounds no denial', async (t) => {
+  const own = { ...chart('agent'), 'state.yaml': stream(STATE, daemonSet('prod-agent', 9200)) };
+  t.match(await render(own), { code: 0, workloads: 1, brief: { length: 0 } }, 'no rival to its own release');
+  const copies = { ...chart('v1/agent'), ...chart('v2/agent'), 'static.yaml': daemonSet('agent', 9200) };
+  t.match(await render(copies), { code: 0, workloads: 3, brief: { length: 0 } }, 'nor to a copy or another version');
+  t.same(
+    (await render(chart('agent', 9100))).brief,
+    ['warn agent/values.yaml port: 9100'],
+    'any other holder only warns',
+  );
+  const mismatch = daemonSet('a', 88).replace('      containers:', '      hostNetwork: true\n      containers:');
+  t.match(
+    (await render({ ...chart('agent'), 'agent/templates/agent.yaml': mismatch })).brief,
+    [/^deny agent\/templates/],
+    'what it proves alone is denied',
+  );
+
+  const files = { ...chart('agent'), 'mine.yaml': 'port: 9100\n' };
+  t.same((await render(files, ['agent', '--values', 'mine.yaml'])).brief, ['deny mine.yaml port: 9100'], '--values');
+  const named = await render(own, ['agent', '--release-name', 'second']);
+  t.match(named.findings, [{ severity: 'deny', object: { name: 'second-agent' } }], '--release-name');
+  t.match(await render(copies, ['--release-name', 'a']), { code: 2, stderr: /for one chart/ }, 'they need one chart');
+});
+
+t.test("errors are the repository's faults", async (t) => {
+  const { url } = await serveFolder(t, scratch());
+  const withTemplate = (name, text) => ({ ...chart(name), [`${name}/templates/agent.yaml`]: text });
+  const result = await render({
+    ...chart('dependent', 1, `dependencies: [{name: far, version: 1.0.0, repository: "${url}"}]\n`),
+    ...withTemplate('required', '{{ required "give a token" .Values.token }}'),
+    ...withTemplate('broken', '{{ .Values.port '),
+    ...chart('library', 1, 'type: library\n'),
+    'remote/kustomization.yaml': `resources: ["${url}/base.yaml", own.yaml]\n`,
+    'remote/own.yaml': daemonSet('own', 9300),
+    'templated/kustomization.yaml': 'namespace: {{ site }}\n{{ if x }}\nresources: []\n',
+    'percent/kustomization.yaml': 'resources: [a.yaml]\n',
+    'percent/a.yaml': daemonSet('a', '%PORT%'),
+    'missing/kustomization.yaml': 'resources: [absent.yaml]\n',
+    'deprecated/kustomization.yaml': 'commonLabels: {a: b}\npatchesStrategicMerge: [patch.yaml]\n',
+    'deprecated/patch.yaml': daemonSet('nobody', 1),
+    'wrapper/Chart.yaml':
+      'apiVersion: v2\nname: wrapper\nversion: 1.0.0\ndependencies: [{name: inner, version: 1.0.0, repository: "file://../inner"}]\n',
+    'wrapper/values.yaml': 'inner:\n  port: 9100\n',
+    ...chart('inner', 9400),
+  });
+  const [skipped, errors] = [reasons(result.skipped), reasons(result.errors)];
+  t.same(Object.keys(skipped), ['dependent', 'percent', 'remote', 'required', 'templated'], 'these are skips');
+  t.match(skipped, { dependent: /--fetch/, required: /give a token/, remote: /remote base/ }, 'with their remedies');
+  t.same(Object.keys(errors), ['broken', 'deprecated', 'missing'], 'these are errors');
+  t.match(errors, { broken: /parse error/, deprecated: /no matches/, missing: /absent.yaml/ }, 'with their causes');
+  t.notMatch(errors.deprecated, /deprecated\./, 'and not the warning before them');
+  t.same(result.brief, ['warn wrapper/values.yaml port: 9100'], 'a wrapper with no templates is a chart');
+});
+
+t.test('cycles end, and nothing leaves the repository', async (t) => {
+  const files = {
+    'a/kustomization.yaml': 'resources: [../b]\n',
+    'b/kustomization.yaml': 'resources: [../a]\n',
+    'loop/first.yaml': fluxKustomization('first', './second'),
+    'second/second.yaml': fluxKustomization('second', './loop'),
+    'up/kustomization.yaml': 'resources: [../../outside.yaml]\n',
+    'data/kustomization.yaml': 'configMapGenerator: [{name: a, files: [key=../../outside.yaml]}]\n',
+    'link/kustomization.yaml': 'resources: [link.txt]\n',
+    'flux/a.yaml': fluxKustomization('up', '../'),
+    'argo/a.yaml': application('values', { path: 'charts/agent', helm: { valueFiles: ['../../../outside.yaml'] } }),
+    'flag/a.yaml': helmRelease('flag', { releaseName: '--output-dir=written' }),
+    'sibling/kustomization.yaml': 'resources: [../shared.txt]\n',
+    'shared.txt': daemonSet('shared', 9300),
+    ...chart('charts/agent'),
+    'state.yaml': STATE,
+  };
+  const inside = Object.entries(files).map(([name, text]) => [`repo/${name}`, text]);
+  const cwd = path.join(scratch({ ...Object.fromEntries(inside), 'outside.yaml': daemonSet('outside', 9100) }), 'repo');
+  symlinkSync('../../outside.yaml', path.join(cwd, 'link/link.txt'));
+  const before = readdirSync(cwd, { recursive: true });
+  const result = await render(files, [], { cwd });
+  const out = /leads out of the repository/;
+  const expected = {
+    a: /cycle/,
+    loop: /cycle/,
+    up: out,
+    data: out,
+    link: out,
+    flux: out,
+    argo: out,
+    flag: /release name/,
+  };
+  t.match(reasons(result.errors), expected, 'each is an error that names its cause');
+  t.same([result.brief, result.workloads], [[], 1], 'a file elsewhere in the repository is read, and no other');
+  t.same(readdirSync(cwd, { recursive: true }), before, 'nothing is written');
+});
+
+t.test('--fetch', async (t) => {
+  const served = scratch(chart('agent'));
+  const env = { XDG_CACHE_HOME: scratch(), XDG_CONFIG_HOME: scratch() };
+  const helm = (...args) => must(tool('helm'), args, { cwd: served, env });
+  const { url, asked } = await serveFolder(t, served);
+  await helm('package', 'agent');
+  await helm('repo', 'index', '.');
+  const registry = await startRegistry();
+  const { address } = registry;
+  await until('the registry', () =>
+    helm('push', '--plain-http', 'agent-1.0.0.tgz', `oci://${address}/charts`).then(() => true),
+  );
+
+  const source = (kind, spec) => object('source.toolkit.fluxcd.io/v1', kind, 'vendor', { spec });
+  const fromRepository = (version) => ({
+    spec: { chart: 'agent', version, sourceRef: { kind: 'HelmRepository', name: 'vendor' } },
+  });
+  const files = {
+    'sources.yaml': stream(
+      source('HelmRepository', { url }),
+      source('OCIRepository', { url: `oci://${address}/charts/agent`, ref: { tag: '1.0.0' } }),
+    ),
+    'http.yaml': helmRelease('http', { chart: fromRepository('1.x'), values: { port: 9100 } }),
+    'oci.yaml': helmRelease('oci', {
+      chart: undefined,
+      chartRef: { kind: 'OCIRepository', name: 'vendor' },
+      values: { port: 9100 },
+    }),
+    'gone.yaml': helmRelease('gone', { chart: fromRepository('2.0.0') }),
+    'argo.yaml': application('argo', { path: 'wrapper' }),
+    'wrapper/Chart.yaml': `apiVersion: v2\nname: wrapper\nversion: 1.0.0\ndependencies: [{name: agent, version: 1.0.0, repository: "${url}"}]\n`,
+    'wrapper/values.yaml': 'agent:\n  port: 9100\n',
+  };
+  t.match(
+    await render(files, [], { env }),
+    { code: 0, workloads: 0, skipped: { length: 4 } },
+    'without it, all are skipped',
+  );
+  t.same(asked, [], 'and nothing is asked for');
+
+  const expected = ['http.yaml', 'oci.yaml', 'wrapper/values.yaml'].map((file) => `deny ${file} port: 9100`);
+  const fetched = await render(files, ['--fetch'], { env });
+  t.same(fetched.brief.sort(), expected, 'charts and dependencies come from both kinds of repository');
+  t.match(
+    fetched.skipped,
+    { length: 1, 0: { file: 'gone.yaml', reason: /could not be downloaded/ } },
+    'one that is not there is a skip',
+  );
+  await registry.stop();
+  asked.length = 0;
+  t.same([(await render(files, [], { env })).brief.sort(), asked], [expected, []], 'the cache then serves alone');
+});
+
+t.test('piped helm output', async (t) => {
+  const files = { ...chart('agent', 9100), 'state.yaml': STATE };
+  const cwd = scratch(files);
+  const input = await must(tool('helm'), ['template', 'web', 'agent'], { cwd });
+  const [{ file, line }] = (await report(['test', '-', '--state', 'state.yaml'], { cwd, input })).findings;
+  t.match(files[file]?.split('\n')[line - 1], 'hostPort: {{ .Values.port }}', 'the finding is in the template');
+});
