@@ -59,10 +59,12 @@ export const WORKLOAD_KINDS: readonly Kind[] = [
   kind('apps.kubeedge.io/v1alpha1', 'EdgeApplication'),
   kind('apps.openyurt.io/v1beta1', 'YurtAppSet', { otherVersions: ['v1alpha1'] }),
   kind('apps.openyurt.io/v1alpha1', 'YurtAppDaemon'),
+  kind('apps.openyurt.io/v1alpha1', 'YurtStaticSet'),
   kind('superedge.io/v1', 'DeploymentGrid'),
   kind('superedge.io/v1', 'StatefulSetGrid'),
   kind('argoproj.io/v1alpha1', 'Rollout', { scalable }),
   kind('apps.kruise.io/v1alpha1', 'CloneSet', { scalable, otherVersions: ['v1beta1'] }),
+  kind('apps.kruise.io/v1beta1', 'StatefulSet', { scalable, otherVersions: ['v1alpha1'] }),
   kind('apps.kruise.io/v1alpha1', 'DaemonSet', { otherVersions: ['v1beta1'] }),
 ];
 

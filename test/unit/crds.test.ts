@@ -2,7 +2,8 @@ import t from 'tap';
 import { evaluate } from '../../src/index.js';
 import { severity } from '../support/judge.js';
 import { deployment, EDGE, node, pod, workload } from '../support/manifests.js';
-import { trim } from '../support/state.js';
+import { hidingOne } from '../support/placeholders.js';
+import { throughSnapshot, trim } from '../support/state.js';
 
 const SECRET = 'hunter2';
 const env = [{ name: 'PASSWORD', value: SECRET }];
@@ -51,16 +52,52 @@ const oldPool = (name, replicas, patch = undefined) => ({
   patch,
   nodeSelectorTerm: { matchExpressions: [{ key: 'site', operator: 'In', values: [name] }] },
 });
-const appDaemon = (size) =>
+const appDaemon = (size, options = {}) =>
   object('apps.openyurt.io/v1alpha1', 'YurtAppDaemon', {
     nodepoolSelector: { matchLabels: { size } },
-    workloadTemplate: { deploymentTemplate: inner({ replicas: 2 }) },
+    workloadTemplate: { deploymentTemplate: inner({ replicas: 2, ...options }) },
   });
 const grid = (rest, kind = 'DeploymentGrid') => object('superedge.io/v1', kind, { gridUniqKey: 'site', ...rest });
 const two = inner({ replicas: 2 });
 const patch = (path, value) => ({ patches: [{ path: `/spec/template/spec${path}`, operation: 'replace', value }] });
 
+const inSouth = {
+  nodeAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: {
+      nodeSelectorTerms: [{ matchExpressions: [{ key: 'site', operator: 'In', values: ['south'] }] }],
+    },
+  },
+};
+const byLabels = (matchLabels, matchExpressions = undefined) => ({
+  targetNodeLabels: [{ labelSelector: { matchLabels, matchExpressions } }],
+});
+
 const table = {
+  'EdgeApplication labels replace the affinity': [
+    edgeApp(byLabels({ site: 'north' }), inner({ replicas: 2, affinity: inSouth })),
+    'silent',
+  ],
+  'EdgeApplication labels keep the nodeSelector': [
+    edgeApp(byLabels(EDGE), inner({ replicas: 2, nodeSelector: { site: 'south' } })),
+    'deny',
+  ],
+  'EdgeApplication ignores matchExpressions': [
+    edgeApp(byLabels(EDGE, [{ key: 'site', operator: 'In', values: ['south'] }]), two),
+    'silent',
+  ],
+  'YurtAppSet patches after it sets replicas': [
+    appSet({ pools: ['south'] }, [
+      { pools: ['south'], tweaks: { patches: [{ path: '/spec/replicas', operation: 'replace', value: 1 }] } },
+      { pools: ['south'], tweaks: { replicas: 2 } },
+    ]),
+    'silent',
+  ],
+  'YurtAppDaemon drops the selector and the affinity': [
+    appDaemon('small', { nodeSelector: { site: 'north' }, affinity: inSouth }),
+    'deny',
+  ],
+  'YurtStaticSet is placed nowhere': [object('apps.openyurt.io/v1alpha1', 'YurtStaticSet', two.spec), 'silent'],
+  'Advanced StatefulSet': [object('apps.kruise.io/v1beta1', 'StatefulSet', inner({ replicas: 4 }).spec), 'deny'],
   'EdgeApplication fits': [edgeApp({ targetNodeGroups: [{ name: 'north' }] }, two), 'silent'],
   'EdgeApplication in a small group': [
     edgeApp({ targetNodeGroups: [{ name: 'north' }, { name: 'south' }] }, two),
@@ -127,8 +164,123 @@ t.test('placement, from the whole object and from what the state keeps of it', a
     const trimmed = trim(each)?.object;
     if (!trimmed) continue;
     t.equal(severity('host-port-conflict', trimmed, FLEET), expected, `${name}, trimmed`);
-    t.notMatch(JSON.stringify(trimmed), SECRET);
+    t.notMatch(JSON.stringify(trimmed), SECRET, `${name}: no secret is kept`);
     t.same(trim(trimmed).object, trimmed, 'trimming again changes nothing');
+  }
+});
+
+t.test('a placeholder in any one value of a CRD that fits brings no denial', async (t) => {
+  const denied = Object.entries(table)
+    .filter(([, [, expected]]) => expected === 'silent')
+    .flatMap(([name, [each]]) =>
+      [...hidingOne(each)].flatMap(([where, hidden]) =>
+        evaluate(hidden, { state: FLEET }).allowed ? [] : name + where,
+      ),
+    );
+  t.same(denied, [], 'the values that were denied');
+});
+
+t.test("a YurtAppDaemon's pods tolerate their pool's taints", async (t) => {
+  const taints = [{ key: 'pool', effect: 'NoSchedule' }];
+  const state = FLEET.map((each) =>
+    ['n2', 'north'].includes(each.metadata.name) ? { ...each, spec: { taints } } : each,
+  );
+  t.equal(severity('host-port-conflict', appDaemon('big'), state), 'silent', 'both nodes count');
+});
+
+t.test("a YurtStaticSet's template is checked", async (t) => {
+  const { spec } = deployment('hub', { hostNetwork: true, ports: [{ containerPort: 80, hostPort: 88 }] });
+  const staticSet = object('apps.openyurt.io/v1alpha1', 'YurtStaticSet', spec);
+  t.equal(severity('host-network-port-mismatch', staticSet), 'deny', 'a port that does not match');
+});
+
+const running = (image) =>
+  inner({
+    spec: { strategy: {} },
+    containers: [{ name: 'app', image, env, ports: [{ containerPort: 80, hostPort: 80 }] }],
+  });
+const rolls = (before, after) => severity('host-port-rollout', after, FLEET, { oldObject: before, stage: 'files' });
+
+t.test('a change for one pool or group, against the whole old object and against a snapshot of it', async (t) => {
+  const tag = (value) => ({ imageOverriders: [{ component: 'Tag', operator: 'replace', value }] });
+  const password = (value) => ({
+    envOverriders: [{ containerName: 'app', operator: 'add', value: [{ ...env[0], value }] }],
+  });
+  const groups = (south, north = {}, image = 'reg.test:5000/app:1') =>
+    edgeApp(
+      {
+        targetNodeGroups: [
+          { name: 'north', overriders: north },
+          { name: 'south', overriders: south },
+        ],
+      },
+      running(image),
+    );
+  const tweaking = (name, targetImage) =>
+    appSet(
+      { pools: ['north', 'south'] },
+      [{ pools: [name], tweaks: { containerImages: [{ name: 'app', targetImage }] } }],
+      running('app:1'),
+    );
+  const patching = (value) =>
+    object('apps.openyurt.io/v1alpha1', 'YurtAppSet', {
+      workloadTemplate: { deploymentTemplate: running('app:1') },
+      topology: { pools: [oldPool('south', 1, { spec: { template: { metadata: { labels: { value } } } } })] },
+    });
+  const changes = {
+    'a new tag for the full group': [groups(tag('2')), groups(tag('3')), 'deny'],
+    'a new tag for the group with room': [groups({}, tag('2')), groups({}, tag('3')), 'silent'],
+    'the same overrider': [groups(password(SECRET)), groups(password(SECRET)), 'silent'],
+    'a new variable': [groups(password(SECRET)), groups(password('other')), 'deny'],
+    'an overrider that is dropped': [groups(tag('2')), groups({}), 'deny'],
+    'an overrider that changes nothing': [groups({}), groups(tag('1')), 'silent'],
+    'a new tag that the overrider hides': [groups(tag('9')), groups(tag('9'), {}, 'reg.test:5000/app:2'), 'silent'],
+    'the same tweak': [tweaking('south', SECRET), tweaking('south', SECRET), 'silent'],
+    'a new image for the full pool': [tweaking('south', SECRET), tweaking('south', 'app:3'), 'deny'],
+    "another pool's tweak changes the revision of all": [
+      tweaking('north', 'app:2'),
+      tweaking('north', 'app:3'),
+      'deny',
+    ],
+    'the same patch': [patching(SECRET), patching(SECRET), 'silent'],
+    'a new patch': [patching(SECRET), patching('other'), 'deny'],
+  };
+  for (const [name, [before, after, expected]] of Object.entries(changes)) {
+    const kept = throughSnapshot(before);
+    t.same([rolls(before, after), rolls(kept, after)], [expected, expected], name);
+    t.notMatch(JSON.stringify(kept), SECRET, `${name}: no secret is kept`);
+  }
+  const formatOne = throughSnapshot(groups({}));
+  delete formatOne.spec['landfall.dev/templates'];
+  t.equal(rolls(formatOne, groups(tag('2'))), 'silent', 'a snapshot of format 1 does not know the overriders');
+});
+
+t.test('the strategies of Argo Rollouts and OpenKruise, with a pod on every node', async (t) => {
+  const argo = (strategy) => ['argoproj.io/v1alpha1', 'Rollout', { strategy }];
+  const clones = (updateStrategy) => ['apps.kruise.io/v1alpha1', 'CloneSet', { updateStrategy }];
+  const daemons = (rollingUpdate) => ['apps.kruise.io/v1alpha1', 'DaemonSet', { updateStrategy: { rollingUpdate } }];
+  const surging = { maxSurge: 1, maxUnavailable: 0 };
+  const strategies = {
+    'blue-green': [argo({ blueGreen: { activeService: 'web', maxUnavailable: 1 } }), 'deny'],
+    'a canary with the defaults': [argo({ canary: {} }), 'deny'],
+    'a canary that may stop a pod': [argo({ canary: { maxUnavailable: 1 } }), 'silent'],
+    'a routed canary': [argo({ canary: { maxUnavailable: 1, trafficRouting: { nginx: {} } } }), 'deny'],
+    'a routed canary that scales down': [argo({ canary: { trafficRouting: {}, dynamicStableScale: true } }), 'silent'],
+    'a CloneSet with the defaults': [clones({}), 'silent'],
+    'a CloneSet in place': [clones({ type: 'InPlaceOnly' }), 'silent'],
+    'a CloneSet that surges': [clones({ type: 'InPlaceIfPossible', ...surging }), 'deny'],
+    'a CloneSet that surges, in v1beta1': [clones({ rollingUpdate: surging }), 'deny'],
+    'a CloneSet with a partition': [clones({ ...surging, partition: '100%' }), 'warn'],
+    'a CloneSet on delete': [clones({ type: 'OnDelete', ...surging }), 'silent'],
+    'a DaemonSet in place': [daemons({ rollingUpdateType: 'InPlaceIfPossible' }), 'silent'],
+    'a DaemonSet of the type Surging': [daemons({ rollingUpdateType: 'Surging' }), 'deny'],
+    'a DaemonSet with a selector': [daemons({ ...surging, selector: { matchLabels: { a: 'b' } } }), 'warn'],
+  };
+  for (const [name, [[apiVersion, kind, rest], expected]] of Object.entries(strategies)) {
+    const replicas = kind === 'DaemonSet' ? undefined : 3;
+    const version = (image) => object(apiVersion, kind, { ...running(image).spec, replicas, ...rest });
+    const verdicts = [version('app:1'), throughSnapshot(version('app:1'))].map((old) => rolls(old, version('app:2')));
+    t.same(verdicts, [expected, expected], name);
   }
 });
 

@@ -10,6 +10,7 @@ import { CONFIG_INDEX } from '../../src/subjects/runk-agent/indexes.js';
 import { findings, severity } from '../support/judge.js';
 import { policies, serve } from '../support/landfall.js';
 import { binding, RBAC, review, role, runkAgent, runkConfig, runkGrant, SECRETS, yaml } from '../support/manifests.js';
+import { hidingOne } from '../support/placeholders.js';
 import { throughSnapshot, trim } from '../support/state.js';
 import { scratch } from '../support/process.js';
 
@@ -169,17 +170,6 @@ t.test('near misses', async (t) => {
     'warn: the runk agent Deployment a/agent cannot run tasks in namespace a: ServiceAccount a/default lacks get on pods',
   ]);
 });
-
-/** Every copy of the value in which one scalar is a placeholder. */
-function* hidingOne(value, path = '') {
-  if (typeof value !== 'object' || value === null) return yield [path, '${VAR}'];
-  for (const [name, item] of Object.entries(value)) {
-    if (path === '' && ['apiVersion', 'kind'].includes(name)) continue;
-    for (const [where, hidden] of hidingOne(item, `${path}.${name}`)) {
-      yield [where, Array.isArray(value) ? value.with(Number(name), hidden) : { ...value, [name]: hidden }];
-    }
-  }
-}
 
 t.test('a placeholder in any one value of a working set-up brings no finding', async (t) => {
   const named = runkAgent('a', { serviceAccountName: 'runner' });

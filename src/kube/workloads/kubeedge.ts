@@ -1,36 +1,80 @@
 /** KubeEdge's EdgeApplication: whole objects, with each Deployment copied for each target. */
+import { remember } from '../../text/memo.js';
 import { project, type Shape } from '../../text/shape.js';
-import { asFields, asList, asString, at, withValue, type Fields } from '../../text/value.js';
+import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
+import { asFields, asList, asString, asStringMap, at, type Fields } from '../../text/value.js';
 import { identityOf, isKubeObject, kindIdOf } from '../object.js';
-import { BUILT_IN_READERS, type WorkloadReader } from './built-in.js';
+import { readLabels } from '../selector.js';
+import { BUILT_IN_READERS } from './built-in.js';
+import { applyOverriders } from './kubeedge-overriders.js';
+import { overridden, withOwnTemplates } from './overrides.js';
 import { unplaced, type PodSet } from './pod-set.js';
 
 const MANIFESTS = ['spec', 'workloadTemplate', 'manifests'];
 
 interface Target {
   readonly id: string;
-  /** Replaces the template's own. Undefined when it cannot be worked out. */
-  readonly nodeSelector: unknown;
-  readonly replicas: unknown;
+  readonly overriders: unknown;
+  /** The fields of the pod spec that the controller replaces, as in overridemanager/nodeselectoroverrider.go. */
+  readonly placing: (spec: Fields) => Fields;
 }
 
-function targetsOf(object: Fields): Target[] {
-  const scope = asFields(at(object, ['spec', 'workloadScope']));
-  const replicasOf = (target: Fields): unknown => asFields(target.overriders).replicas;
-  const groups = asList(scope.targetNodeGroups).map(asFields);
-  const labels = asList(scope.targetNodeLabels).map(asFields);
-  return [
-    ...groups.map((group) => ({
-      id: asString(group.name) ?? '',
-      nodeSelector: { 'apps.kubeedge.io/belonging-to': group.name },
-      replicas: replicasOf(group),
-    })),
-    ...labels.map((target) => {
-      const { matchLabels, matchExpressions } = asFields(target.labelSelector);
-      const nodeSelector = asList(matchExpressions).length > 0 ? undefined : matchLabels;
-      return { id: Object.entries(asFields(matchLabels)).join(), nodeSelector, replicas: replicasOf(target) };
-    }),
+/** A group replaces the `nodeSelector`, and keeps the affinity. */
+function groupTarget({ name, overriders }: Fields): Target {
+  const nodeSelector = { 'apps.kubeedge.io/belonging-to': name ?? UNKNOWN };
+  return { id: asString(name) ?? '', overriders, placing: () => ({ nodeSelector }) };
+}
+
+/** Labels replace the node affinity, and keep the `nodeSelector`. The controller ignores `matchExpressions`. */
+function labelTarget({ labelSelector, overriders }: Fields): Target {
+  const { matchLabels } = asFields(labelSelector);
+  const matchExpressions = readLabels(matchLabels);
+  const id = [...asStringMap(matchLabels)].sort().join();
+  if (containsPlaceholder(labelSelector)) return { id, overriders, placing: () => ({ affinity: UNKNOWN }) };
+  const nodeAffinity = {
+    requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
+  };
+  const placing = ({ affinity }: Fields): Fields =>
+    matchExpressions.length > 0 ? { affinity: { ...asFields(affinity), nodeAffinity } } : {};
+  return { id, overriders, placing };
+}
+
+/** Targets of one id make Deployments of one name, so the last one wins. */
+function targetsOf(spec: Fields): Target[] {
+  const { targetNodeGroups, targetNodeLabels } = asFields(spec.workloadScope);
+  const targets = [
+    ...asList(targetNodeGroups).map(asFields).map(groupTarget),
+    ...asList(targetNodeLabels).map(asFields).map(labelTarget),
   ];
+  return [...new Map(targets.map((target) => [target.id, target])).values()];
+}
+
+function copiesOf(podSet: PodSet, writtenReplicas: unknown, targets: readonly Target[]): PodSet[] {
+  const templates = new Map<string, Fields>();
+  return targets.map(({ id, overriders, placing }) => {
+    const { replicas, ...changes } = hasPlaceholder(overriders) ? { replicas: UNKNOWN } : asFields(overriders);
+    return {
+      ...overridden(podSet, replicas ?? writtenReplicas, placing(podSet.spec)),
+      id: podSet.id + id,
+      template: remember(templates, JSON.stringify(changes), () => applyOverriders(podSet.template, changes)),
+    };
+  });
+}
+
+function read(object: Fields): PodSet[] {
+  const targets = targetsOf(asFields(object.spec));
+  return asList(at(object, MANIFESTS)).flatMap((manifest, index) => {
+    if (!isKubeObject(manifest)) return [];
+    const { kindId, kind, name } = identityOf(manifest);
+    const podSets = (BUILT_IN_READERS.get(kindId)?.read(manifest, [...MANIFESTS, index]) ?? []).map((podSet) => ({
+      ...podSet,
+      id: `${kind}/${name}/`,
+    }));
+    // The controller overrides Deployments only. It applies any other kind once, as written.
+    if (kindId !== 'Deployment.apps') return podSets;
+    if (targets.length === 0) return podSets.map(unplaced);
+    return podSets.flatMap((podSet) => copiesOf(podSet, at(manifest, ['spec', 'replicas']), targets));
+  });
 }
 
 function trimManifest(manifest: unknown): unknown {
@@ -40,32 +84,11 @@ function trimManifest(manifest: unknown): unknown {
 
 const TARGET: Shape = { name: true, labelSelector: true, overriders: { replicas: true } };
 
-export const edgeApplication: WorkloadReader = {
-  read(object) {
-    const targets = targetsOf(object);
-    return asList(at(object, MANIFESTS)).flatMap((manifest, index) => {
-      if (!isKubeObject(manifest)) return [];
-      const { kindId, kind, name } = identityOf(manifest);
-      const read = (copy: Fields, target: string): PodSet[] =>
-        BUILT_IN_READERS.get(kindId)
-          ?.read(copy, [...MANIFESTS, index])
-          .map((podSet) => ({ ...podSet, id: `${kind}/${name}/${target}` })) ?? [];
-      // The controller overrides Deployments only. It applies any other kind once, as written.
-      if (kindId !== 'Deployment.apps') return read(manifest, '');
-      if (targets.length === 0) return read(manifest, '').map(unplaced);
-      return targets.flatMap(({ id, nodeSelector, replicas }) => {
-        const placed = withValue(manifest, ['spec', 'template', 'spec', 'nodeSelector'], nodeSelector);
-        const podSets = read(replicas == null ? placed : withValue(placed, ['spec', 'replicas'], replicas), id);
-        // The template as written is what an update is compared by.
-        const template = asFields(at(manifest, ['spec', 'template']));
-        return podSets.map((podSet) => ({ ...(nodeSelector == null ? unplaced(podSet) : podSet), template }));
-      });
-    });
-  },
-  shape: {
-    spec: {
-      workloadTemplate: { manifests: trimManifest },
-      workloadScope: { targetNodeGroups: TARGET, targetNodeLabels: TARGET },
-    },
-  },
+const SPEC: Shape = {
+  workloadTemplate: { manifests: trimManifest },
+  workloadScope: { targetNodeGroups: TARGET, targetNodeLabels: TARGET },
 };
+
+export const edgeApplication = withOwnTemplates({ read, shape: { spec: SPEC } }, (spec) =>
+  targetsOf(spec).some(({ overriders }) => overriders != null),
+);

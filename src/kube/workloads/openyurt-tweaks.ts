@@ -1,5 +1,7 @@
 /** The changes that a YurtAppSet makes to its template for one pool. */
-import { asFields, asList, asString, pick, withValue, type Fields } from '../../text/value.js';
+import { MultiMap } from '../../text/multi-map.js';
+import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
+import { asFields, asList, asString, asStrings, pick, type Fields } from '../../text/value.js';
 
 const POD_SPEC = '/spec/template/spec';
 const CONTAINERS = '(?:containers|initContainers)';
@@ -28,17 +30,48 @@ function patched(
   return items.toSpliced(index, rest.length === 0 && operation === 'add' ? 0 : 1, child(items[index]));
 }
 
-/** The template after a v1beta1 `tweaks`. Undefined if they change it in a way that is not followed. */
-export function applyTweaks(template: Fields, tweaks: Fields): Fields | undefined {
-  let result = tweaks.replicas == null ? template : withValue(template, ['spec', 'replicas'], tweaks.replicas);
-  for (const { path, operation, value } of asList(tweaks.patches).map(asFields)) {
-    const pointer = asString(path) ?? '';
-    if (ENCLOSING.test(pointer)) return undefined;
-    if (!READ.test(pointer)) continue;
+/** A v1beta1 tweak, less the patches that cannot change what the port policies read. */
+export interface Tweak {
+  readonly index: number;
+  readonly replicas: unknown;
+  readonly patches: readonly Fields[];
+}
+
+interface Tweaks {
+  readonly byPool: MultiMap<string, Tweak>;
+  /** Those for pools that a selector or a placeholder picks. */
+  readonly unattributed: readonly Tweak[];
+}
+
+function mayMatter({ path }: Fields): boolean {
+  const pointer = asString(path) ?? UNKNOWN;
+  return hasPlaceholder(pointer) || READ.test(pointer) || ENCLOSING.test(pointer);
+}
+
+/** The tweaks that change replicas, ports or placement. */
+export function readTweaks(workloadTweaks: unknown): Tweaks {
+  const byPool = new MultiMap<string, Tweak>();
+  const unattributed: Tweak[] = [];
+  asList(workloadTweaks).forEach((written, index) => {
+    const { pools, nodepoolSelector, tweaks } = asFields(written);
+    const { replicas, patches } = asFields(tweaks);
+    const tweak = { index, replicas, patches: asList(patches).map(asFields).filter(mayMatter) };
+    if (replicas == null && tweak.patches.length === 0) return;
+    if (nodepoolSelector != null || containsPlaceholder(pools)) unattributed.push(tweak);
+    else for (const pool of asStrings(pools)) byPool.add(pool, tweak);
+  });
+  return { byPool, unattributed };
+}
+
+/** The workload after a tweak's patches. Undefined if they change it in a way that is not followed. */
+export function applyPatches(workload: Fields, patches: readonly Fields[]): Fields | undefined {
+  let result = workload;
+  for (const patch of patches) {
+    const pointer = asString(patch.path) ?? '';
     const steps = pointer.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-    // A value may hold `{{nodepool-name}}`, which the controller fills in.
-    if (steps.length > MAX_STEPS || JSON.stringify(value ?? null).includes('{{')) return undefined;
-    result = asFields(patched(result, steps.slice(1), operation, value));
+    // `{{nodepool-name}}`, which the controller fills in, counts as a placeholder too.
+    if (!READ.test(pointer) || steps.length > MAX_STEPS || containsPlaceholder(patch)) return undefined;
+    result = asFields(patched(result, steps.slice(1), patch.operation, patch.value));
   }
   return result;
 }
@@ -47,7 +80,9 @@ export function trimPatch(patch: unknown): unknown {
   return pick(patch, READ.test(asString(asFields(patch).path) ?? '') ? ['path', 'operation', 'value'] : ['path']);
 }
 
+const MOVING = new RegExp(`"(?:${PLACING}|ports|replicas|strategy)":`);
+
 /** Whether a v1alpha1 pool's strategic merge patch touches what the port policies read. Such patches are not applied. */
 export function movesPods(patch: unknown): boolean {
-  return new RegExp(`"(?:${PLACING}|ports|replicas|strategy)":`).test(JSON.stringify(patch ?? null));
+  return hasPlaceholder(patch) || MOVING.test(JSON.stringify(patch ?? null));
 }

@@ -1,4 +1,6 @@
 /** SuperEdge's grids: a copy for each value of the node label in `gridUniqKey`. */
+import { MultiMap } from '../../text/multi-map.js';
+import { containsPlaceholder } from '../../text/unknown.js';
 import { asFields, asString, asStringMap } from '../../text/value.js';
 import { SPEC_SHAPE, type SpecReader, type WorkloadReader } from './built-in.js';
 import { copyFor, unplaced, type PodSet } from './pod-set.js';
@@ -10,13 +12,16 @@ export function grid(readSpec: SpecReader): WorkloadReader {
     read(object) {
       const spec = asFields(object.spec);
       const label = asString(spec.gridUniqKey);
-      const assigned = [...asStringMap(spec.templates)];
+      const assigned = asStringMap(spec.templates);
+      const valuesByTemplate = new MultiMap<string, string>();
+      for (const [value, name] of assigned) valuesByTemplate.add(name, value);
       const fallback = asString(spec.defaultTemplateName) ?? OWN_TEMPLATE;
+      const isKnown = label !== undefined && !containsPlaceholder([label, fallback, spec.templates]);
 
       const place = (podSet: PodSet, name: string): PodSet[] => {
-        if (label === undefined) return [unplaced(podSet)];
-        const placed = assigned.filter(([, used]) => used === name).map(([value]) => copyFor(podSet, label, value));
-        if (name === fallback) placed.push({ ...podSet, copies: { label, except: assigned.map(([value]) => value) } });
+        if (!isKnown) return [unplaced(podSet)];
+        const placed = Array.from(valuesByTemplate.get(name), (value) => copyFor(podSet, label, value));
+        if (name === fallback) placed.push({ ...podSet, copies: { label, except: [...assigned.keys()] } });
         return placed.length > 0 ? placed : [unplaced(podSet)];
       };
 

@@ -1,0 +1,84 @@
+/** What the CRDs share that change their template for each pool or group. */
+import { createHash } from 'node:crypto';
+import { remember } from '../../text/memo.js';
+import { project } from '../../text/shape.js';
+import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
+import { asFields, asInteger, asList, at, withValue, type Fields } from '../../text/value.js';
+import { readPlacement } from '../placement.js';
+import type { WorkloadReader } from './built-in.js';
+import type { PodSet } from './pod-set.js';
+import { withoutDefaults } from './template-defaults.js';
+import { comparableMetadata } from './template.js';
+
+/**
+ * A copy with another replica count, as written, and other fields of the pod spec that say where it runs. It shares
+ * the ports that were read from the template.
+ */
+export function overridden(podSet: PodSet, replicas: unknown, placing: Fields = {}): PodSet {
+  const count = asInteger(replicas ?? 1);
+  const spec = { ...podSet.spec, ...placing };
+  const heldUpBy = podSet.placement?.heldUpBy;
+  const isKnown = count !== undefined && !containsPlaceholder(placing);
+  return {
+    ...podSet,
+    spec,
+    replicas: Math.max(0, count ?? 1),
+    placement: isKnown ? { ...readPlacement(spec, false), ...(heldUpBy && { heldUpBy }) } : undefined,
+  };
+}
+
+/** A template that differs whenever these changes do, for changes that start a rollout and are not applied here. */
+export function markedWith(template: Fields, changes: unknown): Fields {
+  const canonical = withoutDefaults({ changes }, []);
+  if (canonical === null) return template;
+  const mark = containsPlaceholder(changes)
+    ? UNKNOWN
+    : createHash('sha256').update(JSON.stringify(canonical)).digest('hex');
+  return withValue(template, ['metadata', 'labels', 'landfall.dev/overrides'], mark);
+}
+
+const SAVED = 'landfall.dev/templates';
+
+/** Each distinct template's fingerprint, with the ids of the pod sets that have it. */
+function saveTemplates(podSets: readonly PodSet[]): Fields[] {
+  const ids = new Map<Fields, string[]>();
+  for (const { id, template, claims } of podSets) if (claims.length > 0) remember(ids, template, () => []).push(id);
+  return Array.from(ids, ([template, podSetIds]) => ({
+    metadata: comparableMetadata(template, 'fingerprint'),
+    podSetIds,
+  }));
+}
+
+function restoreTemplates(podSets: readonly PodSet[], saved: readonly unknown[]): PodSet[] {
+  const byId = new Map<unknown, Fields>(
+    saved.map(asFields).flatMap((each) => asList(each.podSetIds).map((id) => [id, each] as const)),
+  );
+  const templates = new Map<Fields, Fields>();
+  return podSets.map((podSet) => {
+    const kept = byId.get(podSet.id);
+    if (!kept) return podSet;
+    return { ...podSet, template: remember(templates, kept, () => ({ ...podSet.template, metadata: kept.metadata })) };
+  });
+}
+
+const wasTrimmed = ({ spec }: PodSet): boolean => at(spec, ['containers', 0, 'image']) === undefined;
+
+/**
+ * For a kind whose copies run other templates than the one that is written. The changes may hold secrets, so a trimmed
+ * object has a fingerprint of each resulting template instead. `hasOverrides` is asked about a whole or trimmed spec.
+ */
+export function withOwnTemplates(reader: WorkloadReader, hasOverrides: (spec: Fields) => boolean): WorkloadReader {
+  const read: WorkloadReader['read'] = (object, path) => {
+    const spec = asFields(object.spec);
+    const podSets = reader.read(object, path);
+    if (spec[SAVED] !== undefined) return restoreTemplates(podSets, asList(spec[SAVED]));
+    if (!podSets.every(wasTrimmed) || !hasOverrides(spec)) return podSets;
+    // A snapshot of format 1 does not say what the copies run. Under other ids, no update is compared with them.
+    return podSets.map((podSet) => ({ ...podSet, id: `${podSet.id}/${UNKNOWN}` }));
+  };
+  const trimSpec = (spec: unknown): unknown => {
+    const kept = project(spec, reader.shape.spec ?? {});
+    return hasOverrides(asFields(spec)) ? { ...asFields(kept), [SAVED]: saveTemplates(read({ spec }, [])) } : kept;
+  };
+  return { read, shape: { ...reader.shape, spec: trimSpec } };
+}
