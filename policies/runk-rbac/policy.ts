@@ -7,7 +7,7 @@ import type { Rbac } from '../../src/kube/rbac/rbac.js';
 import type { Cluster } from '../../src/state/cluster.js';
 import type { Agent } from '../../src/subjects/runk-agent/agent.js';
 import type { RunkConfig } from '../../src/subjects/runk-agent/config.js';
-import { rbacOf } from '../../src/subjects/runk-agent/indexes.js';
+import { authorizersAround, rbacOf } from '../../src/subjects/runk-agent/indexes.js';
 import { READS_AGENTS_AND_RBAC, type RbacChange, type RunkSubject } from '../../src/subjects/runk-agent/subject.js';
 import { hasPlaceholder } from '../../src/text/unknown.js';
 import { describePermissions, LOGS, neededFor, remedyFor } from './grant.js';
@@ -118,16 +118,14 @@ interface Versions {
 
 const versionsByChange = new WeakMap<RbacChange, readonly Versions[]>();
 
-/**
- * When two changes of one set each break the grant, undoing either alone shows nothing. So the change is tried on the
- * cluster with the set, and then on the cluster without it. All the agents that it reaches share the result.
- */
+/** All the agents that a change reaches share the result. */
 function versionsOf(change: RbacChange, cluster: Cluster): readonly Versions[] {
   const versions =
     versionsByChange.get(change) ??
-    [...new Set([cluster, cluster.before])]
-      .flatMap((each) => rbacOf(each) ?? [])
-      .map((rbac) => ({ before: rbac.with(change.key, change.before), after: rbac.with(change.key, change.after) }));
+    authorizersAround(cluster).map((rbac) => ({
+      before: rbac.with(change.key, change.before),
+      after: rbac.with(change.key, change.after),
+    }));
   versionsByChange.set(change, versions);
   return versions;
 }

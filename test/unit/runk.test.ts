@@ -136,6 +136,12 @@ t.test('changes to RBAC', async (t) => {
     'the last part leaves an aggregate',
   );
 
+  t.equal(
+    both({ ...part, rules: readOnly.rules }, [config, agent, all, aggregated.at(-1)]),
+    'deny,warn',
+    "a first part replaces an aggregate's own rules",
+  );
+
   const hollow = [config, { ...part, rules: [] }, all, aggregated.at(-1)];
   t.equal(both(agent, hollow), 'silent,silent', 'parts with no rules leave the own rules of an aggregate alone');
 
@@ -244,7 +250,9 @@ t.test('a change to RBAC is checked only against the agents that it reaches', as
   };
   const labelled = (labels) => ({ ...role(undefined, 'new', []), metadata: { name: 'new', labels } });
   t.same(reached(labelled({ other: 'label' })), [], 'an unrelated ClusterRole');
-  t.same(reached(labelled({ [`${RBAC}/aggregate-to-view`]: 'true' })), ['b'], 'a part of a part of a bound role');
+  const part = labelled({ [`${RBAC}/aggregate-to-view`]: 'true' });
+  t.same(reached(part), [], 'a new part of roles that have no rules of their own');
+  t.same(reached(labelled({}), part), ['b'], 'a part of a part of a bound role');
   t.same(reached(runkGrant('a', ['get'])[0], grant[0]), ['a'], 'a bound Role');
   t.same(reached(grant[0], grant[0]), [], 'a Role that does not change');
 });
@@ -290,6 +298,10 @@ t.test('runk-config', async (t) => {
   for (const [name, [object, state, expected]] of Object.entries(table)) {
     t.match(findings('runk-config', object, state).join('\n'), expected, name);
   }
+  const lineIn = (text) => evaluate(having(text)).findings.find(({ policy }) => policy === 'runk-config').innerLine;
+  const start = 'mode: lite\ndomainID: a\nruntime: runk\n';
+  t.equal(lineIn(`${start}capacity:\n# cores\n  cpu: 4\n  memory: 4GB\nrunk: {}\n`), 7, 'the line of the setting');
+  t.equal(lineIn(`${start}"capacity":\n  cpu: four\n`), 5, 'under a quoted key too');
 });
 
 t.test('Secrets are neither watched nor judged, and the other policies watch no RBAC or ConfigMap', async (t) => {

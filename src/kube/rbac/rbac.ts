@@ -94,14 +94,15 @@ export class Rbac extends Derivable {
     if ('subjects' in entry) return [entry];
     const roles = new Set([entry]);
     // The loop also visits the roles that it adds, since an aggregate may itself be selected.
-    for (const part of entry.kind === 'ClusterRole' ? roles : []) {
-      for (const label of [...labelKeysOf(part), ANY_LABEL]) {
-        for (const aggregate of this.#visible((index) => index.aggregatesBySelector.get(label))) {
-          if (selects(aggregate, part, 'certain')) roles.add(aggregate);
-        }
-      }
-    }
+    for (const part of roles) for (const aggregate of this.aggregatesOf(part)) roles.add(aggregate);
     return [...roles].flatMap(({ key }) => this.#visible((index) => index.byRole.get(key)));
+  }
+
+  /** The aggregated ClusterRoles that select this version of a role. */
+  aggregatesOf(part: Role): Role[] {
+    return (part.kind === 'ClusterRole' ? [...labelKeysOf(part), ANY_LABEL] : [])
+      .flatMap((label) => this.#visible((index) => index.aggregatesBySelector.get(label)))
+      .filter((aggregate) => selects(aggregate, part, 'certain'));
   }
 
   role(identity: Identity): Role | undefined {

@@ -2,7 +2,9 @@
 import { hasPlaceholder, maskPlaceholders, mayEqual, UNKNOWN } from '../../text/unknown.js';
 import type { Path } from '../../text/source.js';
 import { asFields, asList, asString, type Fields } from '../../text/value.js';
-import { EMBEDDED_LIMITS, normalizeText, parseDocuments, type Document } from '../../text/yaml.js';
+import { EMBEDDED_LIMITS, normalizeText, parseDocuments } from '../../text/yaml.js';
+import { locator } from '../../text/yaml-positions.js';
+import { countLines } from '../../text/yaml-split.js';
 import { identityOf, type Identity, type KubeObject } from '../../kube/object.js';
 import { saving, type Resource } from '../../state/resource.js';
 import { faultsIn, isSetting, type Fault } from './faults.js';
@@ -57,21 +59,29 @@ const OPEN_LINE = /^[ \t]*\{[{%]/m;
 /** A snapshot of format 1 has this in place of the file. It says nothing of the other settings. */
 const STAND_IN = /^\{"runtime":"runk","runk":\{[^\n]*"enableLogging":(?:true|false)\}\}$/;
 
-const documents = new WeakMap<RunkConfig, Document>();
+/** The text that each config was read from, where its lines are those of the object. */
+const texts = new WeakMap<RunkConfig, string>();
 
-/** The line within the value on which a setting, or else its nearest parent, is written. It parses the text again. */
-export function lineOf(config: RunkConfig, path: Path): number | undefined {
-  return documents.get(config)?.locate(path).line;
+/** The line within the value on which a setting, or else its nearest parent, is written. */
+export function lineOf(config: RunkConfig, path: readonly string[]): number | undefined {
+  const text = texts.get(config);
+  if (text === undefined) return undefined;
+  // Finding a line parses the text again, so a large file is cut to the top-level key that the setting is under.
+  const start = text.search(new RegExp(`^${path[0] ?? ''}:`, 'm'));
+  if (start === -1) return text.includes(path[0] ?? '') ? locator(text, 1)(path).line : 1;
+  const [section = ''] = text.slice(start).split(/\n(?=\w)/, 1);
+  return locator(section, 1 + countLines(text, 0, start))(path).line;
 }
 
 /** A value that does not mention runk is not parsed. */
 function readRunkConfigs(object: KubeObject): RunkConfig[] {
   const values = valuesOf(object).filter(({ text }) => text.includes('runtime') && /\brunk\b/.test(text));
   return values.slice(0, MAX_VALUES).flatMap(({ field, dataKey, text, encoded }): RunkConfig | [] => {
-    const [document] = parseDocuments(maskPlaceholders(normalizeText(text)), EMBEDDED_LIMITS).documents;
+    const masked = maskPlaceholders(normalizeText(text));
+    const [document] = parseDocuments(masked, EMBEDDED_LIMITS).documents;
     const settings = asFields(document?.value);
     const { runtime, mode, runk, domainID } = settings;
-    if (!document || runtime !== 'runk' || mayEqual(asString(mode)?.toLowerCase() ?? '', 'master')) return [];
+    if (runtime !== 'runk' || mayEqual(asString(mode)?.toLowerCase() ?? '', 'master')) return [];
     const isWhole = !OPEN_LINE.test(text) && !STAND_IN.test(text);
     const {
       namespace = isWhole && !hasPlaceholder(runk) ? '' : UNKNOWN,
@@ -91,7 +101,7 @@ function readRunkConfigs(object: KubeObject): RunkConfig[] {
         return lineOf(config, runk === undefined ? ['runtime'] : ['runk', 'namespace']);
       },
     };
-    if (!encoded) documents.set(config, document);
+    if (!encoded) texts.set(config, masked);
     return config;
   });
 }

@@ -76,3 +76,11 @@ function authorizerOf(cluster: Cluster): Rbac | undefined {
 export function rbacOf(cluster: Cluster): Rbac | undefined {
   return cluster.derive(authorizerOf);
 }
+
+/**
+ * RBAC with the set of files that is being judged, and then without it. When two changes of one set each break a
+ * grant, undoing either alone shows nothing, so a change is tried on both.
+ */
+export function authorizersAround(cluster: Cluster): Rbac[] {
+  return [...new Set([cluster, cluster.before])].flatMap((each) => rbacOf(each) ?? []);
+}

@@ -1,14 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
-import { readRoleOrBinding, RBAC_GROUP, userOf } from '../../kube/rbac/objects.js';
+import { readRoleOrBinding, RBAC_GROUP, userOf, type Binding } from '../../kube/rbac/objects.js';
+import type { Rbac } from '../../kube/rbac/rbac.js';
 import type { Cluster } from '../../state/cluster.js';
 import { readsOf } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
 import { WRITES_AND_AUDITS, type Subject, type Submission } from '../subject.js';
 import { agentsIn, type Agent } from './agent.js';
 import { runkConfigsIn, type RunkConfig } from './config.js';
-import { ACCOUNT_INDEX, AGENT_INDEX, CONFIG_INDEX, NAMESPACE_NAME_INDEX, RBAC_INDEX, rbacOf } from './indexes.js';
+import {
+  ACCOUNT_INDEX,
+  AGENT_INDEX,
+  authorizersAround,
+  CONFIG_INDEX,
+  NAMESPACE_NAME_INDEX,
+  RBAC_INDEX,
+} from './indexes.js';
 import { linkedEntries } from './linked-index.js';
 
 /** A Role, ClusterRole or binding that is being created, changed or deleted. */
@@ -52,18 +60,23 @@ function withConfigs(agents: readonly Agent[], cluster: Cluster): { agent: Agent
   );
 }
 
-function affectedByRbac({ resource, old, deleted }: Submission, cluster: Cluster): RunkSubject[] {
-  const { key, kind, namespace } = resource.identity;
-  const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
+/** The bindings that may grant less after the change. */
+function bindingsAtRisk({ before, after }: RbacChange, rbac: Rbac): Binding[] {
+  const [old, now] = [before, after].map((object) => object && readRoleOrBinding(object));
+  if (old)
+    return isDeepStrictEqual(old, now) ? [] : [old, now ?? old].flatMap((each) => rbac.bindingsThatDependOn(each));
   // A new object takes nothing away, unless it is a ClusterRole that replaces the rules of an aggregated one.
-  if (!before && kind !== 'ClusterRole') return [];
-  const versions = [before, after].flatMap((object) => (object ? readRoleOrBinding(object) : []));
-  if (isDeepStrictEqual(versions[0], versions[1])) return [];
-  // Another change of the same set may have cut the link from this object to an agent, so look at both clusters.
-  const subjects = [...new Set([cluster, cluster.before])]
-    .flatMap((each) => versions.flatMap((version) => rbacOf(each)?.bindingsThatDependOn(version) ?? []))
-    .flatMap((binding) => binding.subjects);
+  const replaced = now && 'rules' in now ? rbac.aggregatesOf(now).filter(({ rules }) => rules.length > 0) : [];
+  return replaced.flatMap((aggregate) => rbac.bindingsThatDependOn(aggregate));
+}
+
+function affectedByRbac({ resource, old, deleted }: Submission, cluster: Cluster): RunkSubject[] {
+  const { key, namespace } = resource.identity;
+  const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
   const change = { key, before, after };
+  const subjects = authorizersAround(cluster)
+    .flatMap((rbac) => bindingsAtRisk(change, rbac))
+    .flatMap((binding) => binding.subjects);
   return withConfigs(agentsLinkedTo(subjects, cluster), cluster)
     .filter(({ config }) => (namespace ?? config.taskNamespace) === config.taskNamespace)
     .map((pair) => ({ arrived: 'rbac', change, ...pair }));
