@@ -1,6 +1,8 @@
 /** The kinds of object that deploy others. To add a tool, give it a folder, and each of its kinds a line here. */
-import { isKubeObject, kindIdOf, type KubeObject } from '../kube/object.js';
+import { formatRef, identityOf, isKubeObject, kindIdOf, type KubeObject } from '../kube/object.js';
 import type { ReadFile } from './files/scan.js';
+import type { Skip } from './input.js';
+import type { Kustomizations } from './kustomize/kustomizations.js';
 import type { Deployer } from './render/deployer.js';
 
 /** The code is loaded only under `--render`. */
@@ -16,4 +18,13 @@ export function deployersIn({ contents }: ReadFile): KubeObject[] {
   return contents.documents.flatMap(({ value }) =>
     isKubeObject(value) && DEPLOYERS.has(kindIdOf(value)) ? value : [],
   );
+}
+
+/** Lists each deploying object in the files as skipped. A patch of one deploys nothing by itself. */
+export function skipDeployers(files: readonly ReadFile[], { patches }: Kustomizations, reason: string): Skip[] {
+  return files
+    .filter(({ file }) => !patches.has(file))
+    .flatMap((each) =>
+      deployersIn(each).map((object) => ({ file: each.file, object: formatRef(identityOf(object)), reason })),
+    );
 }

@@ -1,6 +1,6 @@
 /** From paths to the entries that the engine judges. */
 import path from 'node:path';
-import { deployersIn } from './deployers.js';
+import { skipDeployers } from './deployers.js';
 import { markPatches, writtenInputs } from './files/entries.js';
 import { problemsOf, scan, type Scan } from './files/scan.js';
 import type { Inputs, ReadOptions, Skip } from './input.js';
@@ -20,11 +20,7 @@ function unrendered({ files, charts, kustomizations }: Scan, { releases = [] }: 
   const reason = 'what it deploys was not examined; use --render';
   return [
     ...templates,
-    ...files
-      .filter(({ file }) => !kustomizations.patches.has(file))
-      .flatMap((each) =>
-        deployersIn(each).map((object) => ({ file: each.file, object: formatRef(identityOf(object)), reason })),
-      ),
+    ...skipDeployers(files, kustomizations, reason),
     ...releases.map(({ chart, name }) => ({ file: chart, object: `Helm release ${name}`, reason })),
   ];
 }

@@ -131,6 +131,25 @@ t.test('what is not known grounds no denial', async (t) => {
   );
 });
 
+t.test('an unknown value that switches a port on', async (t) => {
+  const template = `{{ if .Values.on }}\n${daemonSet('agent', 9100)}{{ end }}`;
+  const severityWith = async (values) =>
+    (await render({ ...agent, 'charts/agent/templates/agent.yaml': template, 'a.yaml': helmRelease('a', { values }) }))
+      .findings[0].severity;
+  t.equal(await severityWith({ on: '${ON}' }), 'warn', 'grounds no denial');
+  t.equal(await severityWith({ on: true, host: '${HOST}' }), 'deny', 'but one that does not is no excuse');
+});
+
+t.test('Applications inside the chart that they install', async (t) => {
+  const app = (name, port) => application(name, { path: 'charts/agent', helm: { valuesObject: { port } } });
+  const { brief } = await render({
+    ...agent,
+    'charts/agent/argo/a.yaml': app('a', 9200),
+    'charts/agent/argo/b.yaml': app('b', 9100),
+  });
+  t.same(brief, ['deny charts/agent/argo/b.yaml port: 9100'], 'each is followed');
+});
+
 t.test('clusters are judged apart', async (t) => {
   const apps = { 'apps/x/a.yaml': daemonSet('x', 9200), 'apps/y/a.yaml': daemonSet('y', 9200) };
   const flux = {

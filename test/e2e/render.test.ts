@@ -70,7 +70,7 @@ t.test("errors are the repository's faults", async (t) => {
     ...withTemplate('required', '{{ required "give a token" .Values.token }}'),
     ...withTemplate('broken', '{{ .Values.port '),
     ...chart('library', 1, 'type: library\n'),
-    'remote/kustomization.yaml': `resources: ["${url}/base.yaml", own.yaml]\n`,
+    'remote/kustomization.yaml': `resources: ["${url}/base.yaml", "${url}/org/repo//base?ref=v1", own.yaml]\n`,
     'remote/own.yaml': daemonSet('own', 9300),
     'templated/kustomization.yaml': 'namespace: {{ site }}\n{{ if x }}\nresources: []\n',
     'percent/kustomization.yaml': 'resources: [a.yaml]\n',

@@ -4,6 +4,7 @@ import path from 'node:path';
 import picomatch from 'picomatch';
 import { asFields, asList, asString, asStrings, isFields, type Fields } from '../../text/value.js';
 import { readContents } from '../files/file.js';
+import { FILL_IN_TEMPLATE } from '../files/scan.js';
 import { readValuesFile } from '../helm/chart-files.js';
 import type { Chart } from '../helm/download.js';
 import { renderRelease } from '../helm/template.js';
@@ -108,7 +109,7 @@ export function readDirectory(folder: string, directory: Fields, { repository, s
     const text = repository.text(file);
     if (text.includes('+argocd:skip-file-rendering')) return [];
     const { errors, isTemplate } = readContents(file, text, file.endsWith('.jsonnet'));
-    if (isTemplate === true) skip('a template; fill it in, and pipe the result to: policies test -', file);
+    if (isTemplate === true) skip(FILL_IN_TEMPLATE, file);
     // Like Argo CD, pass over a file that does not parse and was not meant for Kubernetes.
     const isBroken = errors.length > 0;
     if (isTemplate === true || (!isBroken && !/apiVersion/.test(text))) return [];

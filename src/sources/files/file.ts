@@ -19,7 +19,8 @@ export interface Contents {
 
 const NOTHING: Contents = { documents: [], errors: [] };
 const DATA_FILE = /\.(?:ya?ml|json)$/i;
-const TEMPLATE_FILE = /\.(?:j2|jinja2?|tpl|tmpl|gotmpl|tftpl|erb|jsonnet)$/i;
+/** A template of a README is of no concern, though it may show manifests. */
+const TEMPLATE_FILE = /(?<!\.md)\.(?:j2|jinja2?|tpl|tmpl|gotmpl|tftpl|erb|jsonnet)$/i;
 const ACTION = /\{\{|\{%/;
 /** A broken file is reported only if it was meant for Kubernetes. */
 const LOOKS_LIKE_OURS = /\bapiVersion["']?\s*:|^["']?kind["']?\s*:\s*["']?[A-Z]|^kubelet[-_]|native\.cgroupdriver/m;

@@ -46,6 +46,8 @@ export async function scan(paths: readonly string[], { exclude = [], notInputs =
   return { paths, files, kustomizations: new Kustomizations(files), charts, errors };
 }
 
+export const FILL_IN_TEMPLATE = 'a template; fill it in, and pipe the result to: policies test -';
+
 /** The templates and the broken documents among files that are taken as they are written. */
 export function problemsOf(
   files: readonly ReadFile[],
@@ -54,7 +56,7 @@ export function problemsOf(
   return {
     skipped: files
       .filter(({ contents }) => contents.isTemplate)
-      .map(({ file }) => ({ file, reason: 'a template; fill it in, and pipe the result to: policies test -' })),
+      .map(({ file }) => ({ file, reason: FILL_IN_TEMPLATE })),
     errors: files
       .filter(({ file, contents }) => !patches.has(file) || contents.documents.length === 0)
       .flatMap(({ file, contents }) => contents.errors.map((error) => ({ file, ...error }))),

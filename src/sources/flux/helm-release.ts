@@ -9,6 +9,7 @@ import { remoteChart, type Chart, type RemoteChart } from '../helm/download.js';
 import { helmOwnership, renderRelease } from '../helm/template.js';
 import { mergeValues } from '../helm/values.js';
 import { transform } from '../kustomize/build.js';
+import { patchesOf } from '../kustomize/edits.js';
 import { NotExamined, type Deployer, type Surroundings, type Workspace } from '../render/deployer.js';
 import { commonOf, findSource, namespaceOf, pathInSource, sourcePaths } from './sources.js';
 import { valuesOf } from './values.js';
@@ -95,9 +96,9 @@ export const helmRelease: Deployer = {
         const output = await renderRelease({ chart, name, namespace, defaults, ...values, ...options }, workspace);
         let { objects } = output;
         for (const each of asList(spec.postRenderers)) {
-          const kustomize = at(each, ['kustomize']);
+          const kustomize = asFields(at(each, ['kustomize']));
           // Only inline patches are passed on, so that a post-renderer can name no file.
-          const patches = asList(at(kustomize, ['patches'])).map((patch) => pick(patch, ['patch', 'target']));
+          const patches = patchesOf(kustomize).map((patch) => pick(patch, ['patch', 'target']));
           objects = await transform(objects, { patches, ...pick(kustomize, ['images']) });
         }
         return { ...output, objects };

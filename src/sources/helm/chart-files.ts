@@ -54,7 +54,10 @@ export async function chartFiles(chart: Chart, fetch: boolean, outer: readonly s
       .filesIn(folder, (inner) => path.basename(inner) !== 'node_modules')
       .map((file) => [path.relative(folder, file).replaceAll(path.sep, '/'), file]),
   );
-  const files: Files = new Map(Array.from(origins, ([name, file]) => [name, repository.bytes(file)]));
+  // A chart's folder may also hold manifests that are applied by other means.
+  const files: Files = new Map(
+    Array.from(origins, ([name, file]) => [name, repository.peek(repository.confine(file))]),
+  );
   const read = (name: string): Fields => (files.has(name) ? readValuesFile(chart, path.join(folder, name)) : {});
   const dependencies = (...names: string[]): Fields[] =>
     names.flatMap((name) => asList(read(name).dependencies)).map(asFields);

@@ -8,14 +8,14 @@ import { helmOwnership, renderRelease } from './template.js';
 import { mergeValues, parseValues } from './values.js';
 
 export interface PlainChart {
-  readonly folder: string;
+  readonly chart: string;
   readonly name: string | undefined;
   readonly namespace: string;
   /** Files that the user named. */
   readonly values: readonly string[];
 }
 
-export function planChart({ folder, name, namespace, values }: PlainChart): Plan {
+export function planChart({ chart, name, namespace, values }: PlainChart): Plan {
   const guessed: Doubt = values.length > 0 ? 'release-name' : 'default-values';
   const doubt = name === undefined ? guessed : undefined;
   return {
@@ -23,15 +23,16 @@ export function planChart({ folder, name, namespace, values }: PlainChart): Plan
     ownership: name === undefined ? undefined : helmOwnership(name, namespace),
     async render(workspace) {
       const { repository } = workspace;
-      const layers = values.map((file) => parseValues(decode(repository.bytesAnywhere(realPath(file))), file));
+      const layers = values.map((file) => parseValues(decode(repository.peek(realPath(file))), file));
       const release = {
-        chart: { repository, folder },
+        chart: { repository, folder: realPath(chart) },
         name: name ?? MADE_UP_NAME,
         namespace,
         values: mergeValues(...layers),
         isGuess: doubt === 'default-values',
       };
-      return { ...(await renderRelease(release, workspace)), doubt };
+      const output = await renderRelease(release, workspace);
+      return { ...output, doubt: output.doubt ?? doubt };
     },
   };
 }

@@ -3,6 +3,7 @@ import { identityOf, labelsOf, type KubeObject } from '../../kube/object.js';
 import { readWorkload } from '../../kube/workloads/workload.js';
 import { mayEqual, UNKNOWN } from '../../text/unknown.js';
 import { asList, asString, at } from '../../text/value.js';
+import { imageName } from '../image.js';
 
 /** The name that `helm template` itself makes up. */
 export const MADE_UP_NAME = 'release-name';
@@ -12,7 +13,8 @@ function traitsOf(object: KubeObject): string[] {
   const labels = labelsOf(object);
   const images = (readWorkload(object)?.podSets ?? [])
     .flatMap(({ spec }) => asList(spec.containers))
-    .flatMap((container) => asString(at(container, ['image']))?.replace(/(?::[^/@]*)?(?:@.*)?$/, '') ?? []);
+    .flatMap((container) => asString(at(container, ['image'])) ?? [])
+    .map(imageName);
   const chart = labels.get('helm.sh/chart') ?? labels.get('chart');
   const application = labels.get('app.kubernetes.io/name');
   return [

@@ -2,13 +2,21 @@
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import type { Fields } from '../../text/value.js';
 import { splitYaml } from '../../text/yaml-split.js';
-import { NotExamined, type Marks, type Output, type Ownership, type Workspace } from '../render/deployer.js';
+import {
+  NotExamined,
+  type Marks,
+  type Output,
+  type Ownership,
+  type Rendered,
+  type Workspace,
+} from '../render/deployer.js';
 import { objectsIn } from '../render/output.js';
 import { ProgramFailure, run, type Files } from '../render/programs.js';
 import { isWithin } from '../render/repository.js';
 import { chartFiles, type ChartFiles } from './chart-files.js';
 import type { Chart } from './download.js';
 import { SOURCE_LINE } from './template-lines.js';
+import { restsOnUnknown } from './unknown-switches.js';
 import { parameterArgument, type Parameter } from './values.js';
 
 export interface Release {
@@ -96,9 +104,9 @@ async function prepare(
   return { location: './chart', copy, contents };
 }
 
-export async function renderRelease(release: Release, { repository, fetch }: Workspace): Promise<Output> {
+async function template(release: Release, { repository, fetch }: Workspace): Promise<Rendered[]> {
   const { location, copy, contents } = await prepare(release, fetch);
-  if (contents?.isLibrary === true && release.isGuess === true) return { objects: [] };
+  if (contents?.isLibrary === true && release.isGuess === true) return [];
   const command = { args: argumentsOf(release, location), input: JSON.stringify(release.values), files: copy };
   const printed = await run({ program: 'helm', ...command }).catch((error: unknown) => {
     if (!(error instanceof ProgramFailure)) throw error;
@@ -106,12 +114,19 @@ export async function renderRelease(release: Release, { repository, fetch }: Wor
     throw reason === undefined ? error : new NotExamined(`${reason} (${error.message})`);
   });
 
-  let template: string | undefined;
-  const objects = splitYaml(printed.replaceAll(UNKNOWN_NAME, UNKNOWN)).flatMap(({ text }) => {
-    template = SOURCE_LINE.exec(text)?.[2] ?? template;
-    const origin = contents?.origins.get(template ?? '');
+  let source: string | undefined;
+  return splitYaml(printed.replaceAll(UNKNOWN_NAME, UNKNOWN)).flatMap(({ text }) => {
+    source = SOURCE_LINE.exec(text)?.[2] ?? source;
+    const origin = contents?.origins.get(source ?? '');
     const writtenIn = origin !== undefined && isWithin(repository.root, origin) ? origin : undefined;
-    return objectsIn(text, `the output of ${template ?? 'helm'}`).map((object) => ({ object, writtenIn }));
+    return objectsIn(text, `the output of ${source ?? 'helm'}`).map((object) => ({ object, writtenIn }));
   });
-  return { objects, doubt: release.hasUnknownValues === true ? 'unknown-values' : undefined };
+}
+
+export async function renderRelease(release: Release, workspace: Workspace): Promise<Output> {
+  const objects = await template(release, workspace);
+  const isDoubtful =
+    release.hasUnknownValues === true ||
+    (await restsOnUnknown(objects, release.values, (values) => template({ ...release, values }, workspace)));
+  return { objects, doubt: isDoubtful ? 'unknown-values' : undefined };
 }

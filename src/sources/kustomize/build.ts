@@ -8,7 +8,7 @@ import { splitYaml } from '../../text/yaml-split.js';
 import { NotExamined, type Output, type Rendered, type Workspace } from '../render/deployer.js';
 import { objectsIn } from '../render/output.js';
 import { ProgramFailure, run, type Files } from '../render/programs.js';
-import { Copy, kustomizationIn, TEMPLATED, type Editor } from './copy.js';
+import { Copy, kustomizationIn, PLUGIN, TEMPLATED, type Editor } from './copy.js';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 
@@ -44,9 +44,10 @@ async function print({ folder, edit }: Build, workspace: Workspace, keepsRemotes
     return [await kustomize(workspace.repository.relative(folder), copy.files), copy];
   } catch (error) {
     if (!(error instanceof ProgramFailure)) throw error;
-    const isOutOfReach = copy.withRemotes.size > 0 && /git |URL|dial tcp|status code|Get "/.test(error.message);
+    const isOutOfReach = [...copy.remotes].some((entry) => error.message.includes(entry));
     if (isOutOfReach && keepsRemotes) return print({ folder, edit }, workspace, false);
     if (isOutOfReach) throw new NotExamined('a remote file could not be had; copy it into the repository');
+    if (/external plugins disabled|--enable-helm/.test(error.message)) throw new NotExamined(PLUGIN);
     if (copy.hasTemplates) throw new NotExamined(TEMPLATED);
     // A patch or a replacement fails when its target is among what was left out.
     if (

@@ -18,6 +18,8 @@ import { dataFilesOf, isInline, isRemote, PLUGIN_FIELDS } from './references.js'
 
 export const TEMPLATED = 'a kustomization with placeholders; fill them in, and pipe its output to: policies test -';
 
+export const PLUGIN = 'a kustomize plugin was not run; pipe its output to: policies test -';
+
 const isTemplated = (text: string): boolean => hasPlaceholder(text) || SED_PLACEHOLDER.test(text);
 
 /** Changes the outermost kustomization. A folder that has none starts from undefined. */
@@ -29,8 +31,8 @@ export function kustomizationIn(folder: string): string | undefined {
 
 export class Copy {
   readonly files: Files = new Map();
-  /** The kustomization files that name something remote. */
-  readonly withRemotes = new Set<string>();
+  /** The entries that name something remote. */
+  readonly remotes = new Set<string>();
   /** Whether a part was left out, and whether that part could have changed the objects that remain. */
   leftOut: 'nothing' | 'objects' | 'changes' = 'nothing';
   readonly #workspace: Workspace;
@@ -109,7 +111,7 @@ export class Copy {
 
   #addDataFiles(config: Fields, kustomization: string): void {
     for (const entry of dataFilesOf(config)) {
-      if (isRemote(entry)) this.withRemotes.add(kustomization);
+      if (isRemote(entry)) this.remotes.add(entry);
       else this.#addFile(this.#resolve(entry, kustomization));
     }
   }
@@ -125,7 +127,7 @@ export class Copy {
   async #add(entry: string, field: string, kustomization: string, outer: readonly string[]): Promise<string[]> {
     const { repository } = this.#workspace;
     if (isRemote(entry)) {
-      this.withRemotes.add(kustomization);
+      this.remotes.add(entry);
       const reason = 'a remote base could not be had; allow access to it, or copy it into the repository';
       return this.#keepsRemotes ? [entry] : this.#leaveOut(field, reason, kustomization);
     }
@@ -134,22 +136,23 @@ export class Copy {
     if (file !== undefined && isFolder(file)) {
       const folder = repository.confine(file);
       await this.addFolder(folder, undefined, outer);
-      // The documents that such a folder gives are the configurations, and their paths start at this kustomization.
-      const inside = isPlugin ? repository.filesIn(folder, () => true).filter((each) => /\.ya?ml$/.test(each)) : [];
-      for (const config of inside.flatMap((each) => configsIn(repository.text(each))))
-        if (config.apiVersion === 'builtin') this.#addDataFiles(config, kustomization);
+      if (isPlugin) await this.#addFilesOfConfigs(folder, kustomization);
       return [`./${path.relative(path.dirname(kustomization), folder)}`];
     }
     if (file !== undefined) this.#addFile(file);
     const configs = isPlugin ? configsIn(file === undefined ? entry : repository.text(file)) : [];
     if (configs.some((config) => config.apiVersion !== 'builtin' || config.kind === 'HelmChartInflationGenerator'))
-      return this.#leaveOut(
-        field,
-        'a kustomize plugin was not run; pipe its output to: policies test -',
-        kustomization,
-      );
+      return this.#leaveOut(field, PLUGIN, kustomization);
     for (const config of configs) this.#addDataFiles(config, kustomization);
     return [entry];
+  }
+
+  /** A folder of transformers gives their configurations, whose paths start at the kustomization that uses it. */
+  async #addFilesOfConfigs(folder: string, kustomization: string): Promise<void> {
+    const inner = new Copy(this.#workspace, this.#keepsRemotes);
+    await inner.addFolder(folder);
+    for (const config of [...inner.files.values()].flatMap((contents) => configsIn(String(contents))))
+      if (config.apiVersion === 'builtin') this.#addDataFiles(config, kustomization);
   }
 
   async #addChart(chart: Fields, index: number, fields: Fields, kustomization: string): Promise<string[]> {

@@ -22,6 +22,17 @@ function mergeImages(written: readonly Fields[], given: readonly Fields[]): Fiel
   return [...images.values()];
 }
 
+/** Older versions of Flux's kinds also take patches as data, in two fields of their own. */
+export function patchesOf({ patches, patchesStrategicMerge, patchesJson6902 }: Fields): unknown[] {
+  return [
+    ...asList(patches),
+    ...asList(patchesStrategicMerge).map((patch) => ({ patch: JSON.stringify(patch) })),
+    ...asList(patchesJson6902)
+      .map(asFields)
+      .map(({ target, patch }) => ({ target, patch: JSON.stringify(patch) })),
+  ];
+}
+
 /** Names and the namespace replace the kustomization's own. Patches and components come after its own. */
 export function withEdits(kustomization: Fields, folder: string, { namespace, images, spec }: Edits): Fields {
   const components = asStrings(spec.components).filter(
@@ -31,7 +42,7 @@ export function withEdits(kustomization: Fields, folder: string, { namespace, im
     ...kustomization,
     ...pick(spec, ['namePrefix', 'nameSuffix']),
     namespace: asString(namespace) ?? kustomization.namespace,
-    patches: [...asList(kustomization.patches), ...asList(spec.patches)],
+    patches: [...asList(kustomization.patches), ...patchesOf(spec)],
     components: [...asList(kustomization.components), ...components],
     images: mergeImages(asList(kustomization.images).map(asFields), images),
   };

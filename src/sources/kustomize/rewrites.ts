@@ -4,6 +4,7 @@ import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { UNKNOWN } from '../../text/unknown.js';
 import { asFields, asList, asString, at, isFields, withValue, type Fields } from '../../text/value.js';
 import { parseDocuments } from '../../text/yaml.js';
+import { imageName } from '../image.js';
 import { PATCH_FIELDS, type Kustomization } from './kustomizations.js';
 
 /** Fields that may change any pod template, in ways that take kustomize itself to work out. */
@@ -51,7 +52,7 @@ export function withRewritesUnknown(
   const rewrite = (value: unknown, key: string): unknown => {
     if (Array.isArray(value)) return value.map((item) => rewrite(item, key));
     if (key === 'image' && typeof value === 'string') {
-      const name = value.replace(/(?::[^/@]*)?(?:@.*)?$/, '');
+      const name = imageName(value);
       const rule = images.findLast((each) => each.name === name);
       if (rule?.newName !== undefined) awaitsPatch = true;
       return rule ? `${asString(rule.newName) ?? name}${UNKNOWN}` : value;

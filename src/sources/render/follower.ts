@@ -1,6 +1,8 @@
 /** Follows deploying objects to what they deploy, and those to what they deploy in turn. */
 import { formatRef, identityOf, keyOf, kindIdOf, type KubeObject } from '../../kube/object.js';
-import { withValue } from '../../text/value.js';
+import { FolderIndex } from '../../text/folder-index.js';
+import { MultiMap } from '../../text/multi-map.js';
+import { pick, withValue } from '../../text/value.js';
 import type { Checkout } from './checkout.js';
 import type { Deployer, Plan, Surroundings } from './deployer.js';
 import { afterEdit, referenceKey, type Placed, type Rendering } from './rendering.js';
@@ -31,14 +33,24 @@ const withNamespace = (object: KubeObject, { namespace }: Rendering): KubeObject
 
 const inCluster = ({ cluster }: Rendering, key: string): string => `${cluster ?? ''}\n${key}`;
 
+const idOf = (placed: Placed): string => inCluster(placed.rendering, referenceKey(placed));
+
+/** Overlays that each have their own version of a ConfigMap must each get their own. */
+function nearest(versions: readonly Placed[], rendering: Rendering): Placed | undefined {
+  const own = versions.length === 1 ? versions[0] : versions.find((each) => each.rendering === rendering);
+  const byFolder = (): FolderIndex<{ file: string; placed: Placed }> =>
+    new FolderIndex(versions.map((placed) => ({ file: placed.rendering.file, placed })));
+  return own ?? byFolder().nearest(rendering.file).at(-1)?.placed;
+}
+
 export class Follower {
   /** Every object that deploying objects gave. */
   readonly deployed: Placed[] = [];
   readonly #deployers: ReadonlyMap<string, Deployer>;
   readonly #checkout: Checkout;
   readonly #runner: Runner;
-  readonly #known = new Map<string, Placed[]>();
-  readonly #written = new Map<string, Placed>();
+  readonly #known = new MultiMap<string, Placed>();
+  readonly #written = new MultiMap<string, Placed>();
   readonly #followed = new Set<string>();
   readonly #mayLoop = new Set<Placed>();
   #pending: Placed[] = [];
@@ -51,13 +63,12 @@ export class Follower {
 
   /** Objects to look up when nothing that is rendered has their name. */
   offer(objects: readonly Placed[]): void {
-    for (const each of objects) this.#written.set(inCluster(each.rendering, referenceKey(each)), each);
+    for (const each of objects) this.#written.add(idOf(each), each);
   }
 
   add(objects: readonly Placed[]): void {
     for (const each of objects) {
-      const key = inCluster(each.rendering, referenceKey(each));
-      this.#known.set(key, [...(this.#known.get(key) ?? []), each]);
+      this.#known.add(idOf(each), each);
       if (this.#deployers.has(kindIdOf(each.object))) this.#pending.push(each);
     }
   }
@@ -82,7 +93,8 @@ export class Follower {
     return {
       get: (kindId, namespace, name) => get(keyOf(kindId, namespace, name)),
       list: (kindId) =>
-        [...[...this.#known.values()].flat(), ...this.#written.values()]
+        [this.#known, this.#written]
+          .flatMap((objects) => [...objects.keys()].flatMap((id) => [...objects.get(id)]))
           .filter((each) => each.rendering.cluster === rendering.cluster && kindIdOf(each.object) === kindId)
           .map(({ object }) => object),
       localPath: (declared, url) => this.#checkout.localPath(declared, url),
@@ -97,13 +109,9 @@ export class Follower {
     const found = new Map<string, Placed>();
     let misses = 0;
     const get = (key: string): KubeObject | undefined => {
-      const known = this.#known.get(inCluster(rendering, key)) ?? [];
-      if (known.length === 0) misses++;
-      // Overlays that each have their own version of a ConfigMap must each get their own.
-      const best =
-        known.find((each) => each.rendering === rendering) ??
-        known.at(-1) ??
-        this.#written.get(inCluster(rendering, key));
+      const known = this.#known.get(inCluster(rendering, key));
+      if (known.size === 0) misses++;
+      const best = nearest([...(known.size > 0 ? known : this.#written.get(inCluster(rendering, key)))], rendering);
       if (best) found.set(key, best);
       return best && withNamespace(best.object, best.rendering);
     };
@@ -118,8 +126,7 @@ export class Follower {
   /** An object may apply itself, as Flux's own Kustomization does. A longer way round is an error. */
   #closesLoop(placed: Placed): boolean {
     const ancestors = ancestorsOf(placed);
-    const key = inCluster(placed.rendering, referenceKey(placed));
-    const earlier = ancestors.findIndex((each) => inCluster(each.rendering, referenceKey(each)) === key);
+    const earlier = ancestors.findIndex((each) => idOf(each) === idOf(placed));
     if (earlier === -1 && ancestors.length < MAX_DEPTH) return false;
     const loop = earlier === -1 ? ancestors.slice(-3) : ancestors.slice(0, earlier + 1);
     if (earlier !== 0 && (earlier === -1 || !loop.some((each) => this.#mayLoop.has(each)))) {
@@ -132,8 +139,10 @@ export class Follower {
   async #run({ placed, deployer, plan, failure, found }: Attempt): Promise<Placed[]> {
     const { object, rendering } = placed;
     const consulted = [...found.values()];
-    const contents = [object, ...consulted.map((each) => each.object)].map(({ spec, data }) => spec ?? data);
-    const signature = inCluster(rendering, JSON.stringify([referenceKey(placed), contents]));
+    const contents = [object, ...consulted.map((each) => each.object)].map((each) =>
+      pick(each, ['spec', 'data', 'stringData']),
+    );
+    const signature = JSON.stringify([idOf(placed), contents]);
     if (this.#closesLoop(placed) || this.#followed.has(signature)) return [];
     this.#followed.add(signature);
     if (!plan) {

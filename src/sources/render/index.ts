@@ -1,15 +1,14 @@
 /** `--render`: the objects that a repository deploys, as the real tools would give them. */
 import path from 'node:path';
 import { InputError } from '../../io/read.js';
-import { formatRef, identityOf, isKubeObject, kindIdOf, metadataOf, type KubeObject } from '../../kube/object.js';
-import { asFields, withValue } from '../../text/value.js';
-import { DEPLOYERS, deployersIn } from '../deployers.js';
-import { entryOf, isToolConfig, writtenInputs } from '../files/entries.js';
+import { kindIdOf } from '../../kube/object.js';
+import { DEPLOYERS, deployersIn, skipDeployers } from '../deployers.js';
 import { problemsOf, type Scan } from '../files/scan.js';
 import { planChart, type PlainChart } from '../helm/plain.js';
-import type { Input, Inputs, ReadOptions, Skip } from '../input.js';
+import type { Inputs, ReadOptions } from '../input.js';
 import { Checkout } from './checkout.js';
-import { NotExamined, type Deployer } from './deployer.js';
+import { NotExamined, type Deployer, type SourcePath } from './deployer.js';
+import { renderedInputs, unrenderedInputs } from './entries.js';
 import { Locator } from './provenance.js';
 import type { Placed } from './rendering.js';
 import { realPath } from './repository.js';
@@ -17,110 +16,70 @@ import { Runner } from './runner.js';
 import { Tree } from './tree.js';
 
 const NOT_APPLIED = 'nothing that was rendered applies it; name its file or folder to check it by itself';
-
-function withMarks(object: KubeObject, { rendering }: Placed): KubeObject {
-  const marks = Object.entries(rendering.ownership?.marks(object) ?? {});
-  const fields = marks.map(
-    ([field, added]) => [field, { ...asFields(metadataOf(object)[field]), ...asFields(added) }] as const,
-  );
-  return withValue(object, ['metadata'], { ...metadataOf(object), ...Object.fromEntries(fields) }) as KubeObject;
-}
+const FROM_GUESS = 'it comes from a chart with no known release; give --release-name, or a release in the settings';
 
 /** The releases of the settings, and the chart that `--values` and `--release-name` are for. */
-function namedCharts(
-  { charts }: Scan,
-  { releases = [], values = [], releaseName, namespace }: ReadOptions,
-): PlainChart[] {
-  const named = releases.map((each) => ({
-    ...each,
-    folder: realPath(each.chart),
-    namespace: each.namespace ?? namespace,
-  }));
+function namedCharts({ charts }: Scan, options: ReadOptions): PlainChart[] {
+  const { releases = [], values = [], releaseName, namespace } = options;
+  const named = releases.map((each) => ({ ...each, namespace: each.namespace ?? namespace }));
   if (values.length === 0 && releaseName === undefined) return named;
   const [chart, other] = charts.keys();
   if (chart === undefined || other !== undefined)
     throw new InputError(`--values and --release-name are for one chart, and the paths hold ${charts.size}`);
-  return [...named, { folder: realPath(chart), name: releaseName, namespace, values }];
+  return [...named, { chart, name: releaseName, namespace, values }];
 }
 
-export async function render(scan: Scan, options: ReadOptions): Promise<Inputs> {
-  const { files, kustomizations } = scan;
-  const deployers = new Map<string, Deployer>();
-  for (const [kindId, load] of DEPLOYERS) deployers.set(kindId, await load());
-  const written = files.flatMap((file) => deployersIn(file).map((object) => ({ file: file.file, object })));
-  const declared = written.flatMap(({ object }) => {
+function declaredPaths({ files }: Scan, deployers: ReadonlyMap<string, Deployer>): SourcePath[] {
+  return files.flatMap(deployersIn).flatMap((object) => {
     const { folders, charts } = deployers.get(kindIdOf(object)) ?? {};
     return [...(folders?.(object) ?? []), ...(charts?.(object) ?? [])];
   });
+}
+
+/** Renderings end in any order, and reports must not. */
+const byFile = <T extends { readonly file: string }>(list: T[]): T[] =>
+  list.sort((a, b) => a.file.localeCompare(b.file, 'en') || JSON.stringify(a).localeCompare(JSON.stringify(b), 'en'));
+
+export async function render(scan: Scan, options: ReadOptions): Promise<Inputs> {
+  const { files, kustomizations } = scan;
+  const { namespace, gitSources = [], root } = options;
+  const deployers = new Map<string, Deployer>();
+  for (const [kindId, load] of DEPLOYERS) deployers.set(kindId, await load());
   const named = namedCharts(scan, options);
-  const paths = [...scan.paths, ...(options.releases ?? []).map(({ chart }) => chart)];
-  const checkout = new Checkout(paths, declared, options.gitSources ?? [], options.root);
+  const paths = [...scan.paths, ...named.map(({ chart }) => chart)];
+  const checkout = new Checkout(paths, declaredPaths(scan, deployers), gitSources, root);
   const locator = new Locator(checkout);
   const runner = new Runner(checkout, locator, options);
-  const tree = new Tree(scan, deployers, checkout, runner, options.namespace);
-  const renderChart = (chart: PlainChart): Promise<Placed[]> => {
-    const file = path.join(chart.folder, 'Chart.yaml');
-    return runner.run({
-      plan: planChart(chart),
-      file: checkout.display(file),
-      cluster: tree.clusterOf(file),
-      consulted: [],
+  const tree = new Tree(scan, deployers, checkout, runner, namespace);
+  const chartFile = (chart: string): string => path.join(realPath(chart), 'Chart.yaml');
+  const renderCharts = async (charts: readonly PlainChart[]): Promise<Placed[]> => {
+    const jobs = charts.map((each) => {
+      const file = chartFile(each.chart);
+      return { plan: planChart(each), file: checkout.display(file), cluster: tree.clusterOf(file), consulted: [] };
     });
+    return (await Promise.all(jobs.map((job) => runner.run(job)))).flat();
   };
 
-  const { applied, unapplied, manifests } = await tree.render((await Promise.all(named.map(renderChart))).flat());
-  const unused = [...scan.charts.keys()]
-    .map(realPath)
-    .filter((folder) => !runner.used.has(path.join(folder, 'Chart.yaml')));
-  const { namespace } = options;
-  const guessed = (
-    await Promise.all(unused.map((folder) => renderChart({ folder, name: undefined, namespace, values: [] })))
-  ).flat();
-  for (const [objects, reason] of [
-    [unapplied, NOT_APPLIED],
-    [guessed, 'it comes from a chart with no known release; give --release-name, or a release in the settings'],
-  ] as const) {
-    for (const each of objects) if (deployers.has(kindIdOf(each.object))) runner.report(new NotExamined(reason), each);
-  }
+  const { applied, unapplied, manifests } = await tree.render(await renderCharts(named));
+  const unused = [...scan.charts.keys()].filter((chart) => !runner.consumed.has(chartFile(chart)));
+  const guessed = await renderCharts(unused.map((chart) => ({ chart, name: undefined, namespace, values: [] })));
 
-  const toInputs = (objects: readonly Placed[], partial: boolean): Input[] =>
-    objects
-      .filter(({ object }) => !isToolConfig(object))
-      .map((placed) => {
-        const { object, rendering, doubt } = placed;
-        return {
-          ...entryOf(rendering.file, withMarks(options.scope(object, rendering.namespace), placed)),
-          partial,
-          doubt,
-          cluster: rendering.cluster,
-          locate: (fieldPath, innerLine) => locator.locate(placed, fieldPath, innerLine),
-        };
-      });
-  // Kubelet settings that are no API object are judged even if a rendering read their file.
-  const asWritten = files.flatMap((file) => {
-    const role = manifests.get(file);
-    if (
-      role === undefined &&
-      file.contents.documents.every(({ value }) => isKubeObject(value)) &&
-      !file.contents.isText
-    )
-      return [];
-    const cluster = tree.clusterOf(realPath(file.file));
-    return writtenInputs(file, kustomizations, options).flatMap((input) => {
-      if (!isKubeObject(input.source.value)) return kustomizations.patches.has(file.file) ? [] : { ...input, cluster };
-      return role === undefined ? [] : { ...input, cluster, partial: role === 'unapplied' };
-    });
-  });
-  const unreached = written
-    .filter(({ file }) => !runner.rendered.has(realPath(file)) && !kustomizations.patches.has(file))
-    .map(({ file, object }): Skip => ({ file, object: formatRef(identityOf(object)), reason: NOT_APPLIED }));
+  const isDeployer = ({ object }: Placed): boolean => deployers.has(kindIdOf(object));
+  for (const each of unapplied.filter(isDeployer)) runner.report(new NotExamined(NOT_APPLIED), each);
+  for (const each of guessed.filter(isDeployer)) runner.report(new NotExamined(FROM_GUESS), each);
+  const unreached = files.filter(
+    (file) => manifests.get(file) !== 'applied' && !runner.rendered.has(realPath(file.file)),
+  );
   const problems = problemsOf([...manifests.keys()], kustomizations);
-  const isDeployed = written.length > 0 || named.length > 0 || applied.some(({ rendering }) => rendering.deployer);
-  const byFile = <T extends { readonly file: string }>(list: T[]): T[] =>
-    list.sort((a, b) => a.file.localeCompare(b.file, 'en'));
+  const saysWhatIsDeployed = named.length > 0 || applied.some(isDeployer) || files.flatMap(deployersIn).length > 0;
   return {
-    inputs: [...asWritten, ...toInputs(applied, false), ...toInputs(unapplied, true), ...toInputs(guessed, isDeployed)],
-    skipped: byFile([...runner.skipped, ...unreached, ...problems.skipped]),
+    inputs: [
+      ...unrenderedInputs(scan, manifests, tree, options),
+      ...renderedInputs(applied, false, locator, options),
+      ...renderedInputs(unapplied, true, locator, options),
+      ...renderedInputs(guessed, saysWhatIsDeployed, locator, options),
+    ],
+    skipped: byFile([...runner.skipped, ...skipDeployers(unreached, kustomizations, NOT_APPLIED), ...problems.skipped]),
     errors: byFile([...runner.errors, ...problems.errors]),
     releases: runner.releases,
   };

@@ -3,7 +3,6 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import path from 'node:path';
-import { truncate } from '../../text/words.js';
 import { FILE_LIMITS, normalizeText } from '../../text/yaml.js';
 
 /** The program ran, and refused what it was given. */
@@ -21,7 +20,6 @@ export interface Command {
 }
 
 const TIMEOUT_MS = 120_000;
-const MAX_CAUSE = 700;
 
 /** One more than the processors, so that none is idle while a program starts. */
 let freeSlots = availableParallelism() + 1;
@@ -39,14 +37,16 @@ function causeOf(stderr: string): string {
 }
 
 function execute({ program, args, input }: Command, cwd: string | undefined): Promise<string> {
-  const options = { cwd, maxBuffer: FILE_LIMITS.characters, timeout: TIMEOUT_MS };
+  // git, which kustomize runs for a remote base, must not stop to ask for a password.
+  const env = { ...process.env, GIT_TERMINAL_PROMPT: '0' };
+  const options = { cwd, env, maxBuffer: FILE_LIMITS.characters, timeout: TIMEOUT_MS };
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, options, (error, stdout, stderr) => {
       if (!error) return resolve(normalizeText(stdout));
       if (error.code === 'ENOENT') return reject(new Error(`--render needs ${program} on the PATH`));
       const said = error.killed ? `no answer in ${TIMEOUT_MS / 1000} seconds` : causeOf(stderr) || error.message;
       const cause = cwd === undefined ? said : said.replaceAll(cwd + path.sep, '').replaceAll(cwd, '.');
-      reject(new ProgramFailure(`${program} ${args[0] ?? ''} failed: ${truncate(cause, MAX_CAUSE)}`));
+      reject(new ProgramFailure(`${program} ${args[0] ?? ''} failed: ${cause}`));
     });
     // A program that fails early closes its input, and its own message is the one to report.
     child.stdin?.on('error', () => undefined).end(input);

@@ -26,6 +26,8 @@ export class Repository {
   readonly root: string;
   /** The real paths of the files that were read, in order. */
   readonly used = new Set<string>();
+  /** Those of them that were taken in as manifests, patches or values, and so are not to be judged by themselves. */
+  readonly consumed = new Set<string>();
   readonly #edit: Edit | undefined;
 
   constructor(root: string, edit?: Edit) {
@@ -47,11 +49,13 @@ export class Repository {
   }
 
   bytes(file: string): Buffer {
-    return this.bytesAnywhere(this.confine(file));
+    const real = this.confine(file);
+    this.consumed.add(real);
+    return this.peek(real);
   }
 
-  /** For a file that the user named on the command line, which need not be in the repository. */
-  bytesAnywhere(real: string): Buffer {
+  /** Reads a file without consuming it. The caller confines the path, unless the user named it. */
+  peek(real: string): Buffer {
     this.used.add(real);
     if (real === this.#edit?.file) return Buffer.from(this.#edit.text);
     try {

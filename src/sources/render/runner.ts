@@ -1,7 +1,7 @@
 /** Carries out plans, and gathers what they give: objects, skips, errors, and the files that they used. */
 import { formatRef, identityOf } from '../../kube/object.js';
 import { managersOf } from '../../kube/managers.js';
-import { messageOf } from '../../text/words.js';
+import { messageOf, truncate } from '../../text/words.js';
 import type { Fault, ReadOptions, Skip, WholeRelease } from '../input.js';
 import type { Checkout } from './checkout.js';
 import { NotExamined, type Ownership, type Plan } from './deployer.js';
@@ -15,13 +15,16 @@ export interface Job extends Pick<Rendering, 'file' | 'cluster' | 'deployer' | '
   readonly replan?: (edit: Edit) => Promise<Plan>;
 }
 
+/** kustomize names every folder on the way to a fault, and the fault itself last. */
+const shorten = (text: string): string => (text.length <= 800 ? text : `${truncate(text, 300)} ${text.slice(-500)}`);
+
 export class Runner {
   readonly skipped: Skip[] = [];
   readonly errors: Fault[] = [];
   readonly releases: WholeRelease[] = [];
-  /** Files that some rendering read, whether or not it succeeded. */
-  readonly used = new Set<string>();
-  /** Those that were read on behalf of a deploying object. */
+  /** Files that some rendering took in, whether or not it succeeded. */
+  readonly consumed = new Set<string>();
+  /** Those that were taken in on behalf of a deploying object. */
   readonly deployedFiles = new Set<string>();
   /** Files that went into a rendering that succeeded. */
   readonly rendered = new Set<string>();
@@ -42,8 +45,9 @@ export class Runner {
     const isFile = typeof subject === 'string';
     const { file, line } = isFile ? { file: subject, line: undefined } : this.#locator.whereWritten(subject, []);
     const object = isFile ? undefined : formatRef(identityOf(subject.object));
-    if (error instanceof NotExamined) this.skipped.push({ file, object, reason: error.message });
-    else this.errors.push({ file, line, message: `${object === undefined ? '' : `${object}: `}${messageOf(error)}` });
+    const message = shorten(messageOf(error));
+    if (error instanceof NotExamined) this.skipped.push({ file, object, reason: message });
+    else this.errors.push({ file, line, message: `${object === undefined ? '' : `${object}: `}${message}` });
   }
 
   async run({ plan, replan, ...job }: Job): Promise<Placed[]> {
@@ -69,15 +73,15 @@ export class Runner {
     this.#started++;
     try {
       const { objects, doubt = job.deployer?.doubt } = await plan.render({ repository, fetch, skip });
-      for (const file of repository.used) this.rendered.add(file);
+      for (const file of repository.consumed) this.rendered.add(file);
       if (plan.ownership && leftOut.length === 0 && doubt === undefined) this.#noteRelease(plan.ownership, job.cluster);
       return objects.map((each) => ({ ...each, rendering, doubt }));
     } catch (error) {
       this.report(error, subject);
       return [];
     } finally {
-      for (const file of repository.used) this.used.add(file);
-      if (job.deployer) for (const file of repository.used) this.deployedFiles.add(file);
+      for (const file of repository.consumed) this.consumed.add(file);
+      if (job.deployer) for (const file of repository.consumed) this.deployedFiles.add(file);
       onProgress?.(++this.#finished, this.#started);
     }
   }

@@ -10,9 +10,17 @@ import { objectsIn } from './output.js';
 import type { Placed, Rendering } from './rendering.js';
 import { isWithin } from './repository.js';
 import type { Runner } from './runner.js';
-import { clusterFolders, foldersApplied, ownFolderOf, startingUnits, unitsOf, type Unit } from './units.js';
+import {
+  clusterFolders,
+  foldersApplied,
+  holdsManifests,
+  ownFolderOf,
+  startingUnits,
+  unitsOf,
+  type Unit,
+} from './units.js';
 
-export interface Outcome {
+export interface Reach {
   /** Rendered objects that reach a cluster. */
   readonly applied: readonly Placed[];
   /** Those that lie in a deployed folder and are left out of it, as an excluded or a retired application is. */
@@ -44,7 +52,7 @@ export class Tree {
     this.#namespace = namespace;
     this.#foldersOf = (object) => foldersApplied(object, deployers, checkout);
     this.#units = unitsOf(scan, this.#foldersOf);
-    const folders = clusterFolders(startingUnits(this.#units), checkout.root);
+    const folders = clusterFolders(this.#units, checkout.root);
     this.#clusterFolders = new Set(folders.length > 1 ? folders : []);
   }
 
@@ -55,7 +63,7 @@ export class Tree {
   }
 
   /** `released` are objects that are known to be applied already. */
-  async render(released: readonly Placed[]): Promise<Outcome> {
+  async render(released: readonly Placed[]): Promise<Reach> {
     const follower = this.#follower;
     for (const unit of this.#units) if (unit.manifest) follower.offer(await this.#objectsOf(unit));
     follower.add(released);
@@ -77,7 +85,7 @@ export class Tree {
       }
       await follower.follow();
       for (const { object } of [...objects.flat(), ...follower.deployed])
-        for (const folder of this.#foldersOf(object)) deployedFolders.add(folder);
+        for (const folder of this.#foldersOf(object).filter(holdsManifests)) deployedFolders.add(folder);
       waiting = waiting.filter((unit) => !started.has(unit) && !this.#isDeployed(unit) && !liesInDeployed(unit));
     }
 
@@ -85,14 +93,14 @@ export class Tree {
     const outputs = await Promise.all(left.map((unit) => this.#objectsOf(unit)));
     const built = (isApplied: boolean): Placed[] =>
       left.flatMap((unit, index) => (!unit.manifest && started.has(unit) === isApplied ? (outputs[index] ?? []) : []));
-    const used = this.#runner.used;
-    for (const unit of started) if (unit.manifest) this.#runner.rendered.add(unit.real);
     return {
       applied: [...released, ...built(true), ...follower.deployed],
       unapplied: built(false),
       manifests: new Map(
         left.flatMap((unit) =>
-          unit.manifest && !used.has(unit.real) ? [[unit.manifest, started.has(unit) ? 'applied' : 'unapplied']] : [],
+          unit.manifest && !this.#runner.consumed.has(unit.real)
+            ? [[unit.manifest, started.has(unit) ? 'applied' : 'unapplied']]
+            : [],
         ),
       ),
     };

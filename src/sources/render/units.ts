@@ -7,6 +7,8 @@ import { identityOf, kindIdOf, type KubeObject } from '../../kube/object.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { deployersIn } from '../deployers.js';
 import type { ReadFile, Scan } from '../files/scan.js';
+import { isChart } from '../helm/chart-files.js';
+import { kustomizationIn } from '../kustomize/copy.js';
 import { isKustomization } from '../kustomize/kustomizations.js';
 import { foldersAbove, type Checkout } from './checkout.js';
 import type { Deployer } from './deployer.js';
@@ -17,8 +19,8 @@ export interface Unit {
   readonly real: string;
   /** Undefined for a kustomization. */
   readonly manifest: ReadFile | undefined;
-  /** The folders that the deploying objects in it apply, by the keys of those objects. */
-  readonly applies: MultiMap<string, string>;
+  /** The deploying objects in it, by key, with the folders that each applies. */
+  readonly applies: Map<string, readonly string[]>;
 }
 
 /** The real paths of the folders in this repository that an object applies. */
@@ -39,25 +41,29 @@ export function unitsOf({ files, kustomizations }: Scan, foldersOf: (object: Kub
     const { file } = each;
     const isLoose = !isKustomization(file) && !kustomizations.includes(file) && !kustomizations.patches.has(file);
     if (isLoose || outermost.has(file))
-      units.set(file, { file, real: realPath(file), manifest: isLoose ? each : undefined, applies: new MultiMap() });
+      units.set(file, { file, real: realPath(file), manifest: isLoose ? each : undefined, applies: new Map() });
   }
   for (const each of files) {
     for (const object of deployersIn(each)) {
       const holders = [each, ...kustomizations.above(each.file)].flatMap(({ file }) => units.get(file) ?? []);
-      for (const folder of foldersOf(object))
-        for (const unit of holders) unit.applies.add(identityOf(object).key, folder);
+      const { key } = identityOf(object);
+      for (const { applies } of holders) applies.set(key, [...(applies.get(key) ?? []), ...foldersOf(object)]);
     }
   }
   return [...units.values()];
 }
 
-const foldersOf = ({ applies }: Unit): string[] => [...applies.keys()].flatMap((key) => [...applies.get(key)]);
+/** Of a chart's folder only the templates are applied, and no manifest that lies beside them. */
+export const holdsManifests = (folder: string): boolean => !isChart(folder) || kustomizationIn(folder) !== undefined;
+
+const manifestFoldersOf = ({ applies }: Unit): string[] => [...applies.values()].flat().filter(holdsManifests);
+const appliesFolders = ({ applies }: Unit): boolean => [...applies.values()].flat().length > 0;
 
 /** Of the units that apply folders, those that lie in no folder that another one applies; or the first, if all do. */
 export function startingUnits(units: readonly Unit[]): Unit[] {
-  const leading = units.filter(({ applies }) => applies.size > 0);
+  const leading = units.filter(appliesFolders);
   const appliers = new MultiMap<string, Unit>();
-  for (const unit of leading) for (const folder of foldersOf(unit)) appliers.add(folder, unit);
+  for (const unit of leading) for (const folder of manifestFoldersOf(unit)) appliers.add(folder, unit);
   const free = leading.filter((unit) =>
     foldersAbove(unit.real).every((folder) => [...appliers.get(folder)].every((other) => other === unit)),
   );
@@ -67,23 +73,25 @@ export function startingUnits(units: readonly Unit[]): Unit[] {
 
 /** The folder around a unit that the unit itself applies, as after `flux bootstrap`. */
 export function ownFolderOf(unit: Unit): string | undefined {
-  return foldersOf(unit).find((folder) => isWithin(folder, unit.real));
+  return manifestFoldersOf(unit).find((folder) => isWithin(folder, unit.real));
 }
 
 /**
  * The folders that each stand for a cluster: `clusters/NAME`, and any folder whose deploying object has the name of
  * one in another folder, since a cluster can hold only one of the two.
  */
-export function clusterFolders(starting: readonly Unit[], root: string): string[] {
+export function clusterFolders(units: readonly Unit[], root: string): string[] {
+  const starting = startingUnits(units);
   const homeOf = (unit: Unit): string => ownFolderOf(unit) ?? path.dirname(unit.real);
   const homes = new MultiMap<string, string>();
   for (const unit of starting) for (const key of unit.applies.keys()) homes.add(key, homeOf(unit));
-  const folders = starting.flatMap((unit) => {
-    const isRepeated = [...unit.applies.keys()].some((key) => homes.get(key).size > 1);
-    const conventional = foldersAbove(path.dirname(unit.real)).find(
-      (folder) => path.basename(path.dirname(folder)) === 'clusters' && isWithin(root, path.dirname(folder)),
-    );
-    return isRepeated ? homeOf(unit) : (conventional ?? []);
-  });
+  const isRepeated = ({ applies }: Unit): boolean =>
+    [...applies].some(([key, folders]) => folders.length > 0 && homes.get(key).size > 1);
+  const isCluster = (folder: string): boolean =>
+    path.basename(path.dirname(folder)) === 'clusters' && isWithin(root, path.dirname(folder));
+  const deploying = starting.length > 0 ? starting : units.filter(({ applies }) => applies.size > 0);
+  const folders = deploying.flatMap((unit) =>
+    isRepeated(unit) ? homeOf(unit) : (foldersAbove(path.dirname(unit.real)).find(isCluster) ?? []),
+  );
   return [...new Set(folders)];
 }

@@ -1,0 +1,58 @@
+/** From what was rendered, and what was left as it is written, to entries for the judge. */
+import { metadataOf, type KubeObject } from '../../kube/object.js';
+import { asFields, at } from '../../text/value.js';
+import { entryOf, isToolConfig, writtenInputs } from '../files/entries.js';
+import type { Scan } from '../files/scan.js';
+import type { Input, ReadOptions } from '../input.js';
+import type { Ownership } from './deployer.js';
+import type { Locator } from './provenance.js';
+import type { Placed } from './rendering.js';
+import { realPath } from './repository.js';
+import type { Reach, Tree } from './tree.js';
+
+function withMarks(object: KubeObject, ownership: Ownership | undefined): KubeObject {
+  const metadata = { ...metadataOf(object) };
+  for (const [field, added] of Object.entries(ownership?.marks(object) ?? {}))
+    metadata[field] = { ...asFields(metadata[field]), ...asFields(added) };
+  return { ...object, metadata };
+}
+
+/** `partial`: check them only for what each proves alone. */
+export function renderedInputs(
+  objects: readonly Placed[],
+  partial: boolean,
+  locator: Locator,
+  { scope }: ReadOptions,
+): Input[] {
+  return objects
+    .filter(({ object }) => !isToolConfig(object))
+    .map((placed) => {
+      const { file, namespace, ownership, cluster } = placed.rendering;
+      return {
+        ...entryOf(file, withMarks(scope(placed.object, namespace), ownership)),
+        partial,
+        doubt: placed.doubt,
+        cluster,
+        locate: (path, innerLine) => locator.locate(placed, path, innerLine),
+      };
+    });
+}
+
+/** The manifests that no rendering took, and the kubelet settings in any file, which are no API objects. */
+export function unrenderedInputs(
+  { files, kustomizations }: Scan,
+  manifests: Reach['manifests'],
+  tree: Tree,
+  options: ReadOptions,
+): Input[] {
+  return files
+    .filter(({ file }) => !kustomizations.patches.has(file))
+    .flatMap((file) => {
+      const role = manifests.get(file);
+      const cluster = tree.clusterOf(realPath(file.file));
+      return writtenInputs(file, kustomizations, options).flatMap((input) => {
+        if (at(input.source.value, ['metadata']) === undefined) return { ...input, cluster };
+        return role === undefined ? [] : { ...input, cluster, partial: role === 'unapplied' };
+      });
+    });
+}
