@@ -3,24 +3,24 @@ import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
 import { satisfies, type Labels, type Requirement, type Term } from '../selector.js';
 import type { Role } from './objects.js';
 
-/** How placeholders are read: as whatever grants the least, or as whatever grants the most. */
-export type Reading = 'certain' | 'possible';
+/** `certain` reads each placeholder as whatever grants the least, and `possible` as whatever grants the most. */
+export type Certainty = 'certain' | 'possible';
 
 /** The key of a selector that no one label narrows down, and of a role whose labels are not all known. */
 export const ANY_LABEL = '';
 
-function meets(labels: Labels, requirement: Requirement, reading: Reading): boolean {
+function meets(labels: Labels, requirement: Requirement, certainty: Certainty): boolean {
   const value = labels.get(requirement.key);
   const isKnown =
     !containsPlaceholder(requirement) &&
     !(value === undefined ? [...labels.keys()].some(hasPlaceholder) : hasPlaceholder(value));
-  return isKnown ? satisfies(value, requirement) : reading === 'possible';
+  return isKnown ? satisfies(value, requirement) : certainty === 'possible';
 }
 
-export function selects(aggregate: Role, part: Role, reading: Reading): boolean {
+export function selects(aggregate: Role, part: Role, certainty: Certainty): boolean {
   return (
     aggregate.key !== part.key &&
-    aggregate.aggregates.some((term) => term.every((requirement) => meets(part.labels, requirement, reading)))
+    aggregate.aggregates.some((term) => term.every((requirement) => meets(part.labels, requirement, certainty)))
   );
 }
 

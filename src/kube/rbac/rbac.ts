@@ -3,7 +3,7 @@ import { Derivable, remember } from '../../text/memo.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
 import type { Identity, KubeObject } from '../object.js';
-import { ANY_LABEL, labelKeysOf, selectorKeysOf, selects, type Reading } from './aggregation.js';
+import { ANY_LABEL, labelKeysOf, selectorKeysOf, selects, type Certainty } from './aggregation.js';
 import { readRoleOrBinding, subjectsOf, type Account, type Binding, type Role, type Rule } from './objects.js';
 import { RbacIndex } from './rbac-index.js';
 import { ruleAllows, type Permission } from './rules.js';
@@ -14,7 +14,7 @@ export interface RbacLayer {
   readonly covers: (identity: Identity) => boolean;
 }
 
-/** What has been worked out under one reading of placeholders. */
+/** What has been worked out as certain, or as possible. */
 class WorkedOut {
   readonly aggregated = new Map<Role, readonly Rule[]>();
   /** By role key. */
@@ -67,9 +67,9 @@ export class Rbac extends Derivable {
   }
 
   /** Whether the role that a binding refers to has the permission. */
-  allows(role: Identity, permission: Permission, reading: Reading): boolean {
-    const known = remember(this.#workedOut[reading].allowed, role.key, () => new WeakMap<Permission, boolean>());
-    const answer = known.get(permission) ?? this.#decide(role, permission, reading);
+  allows(role: Identity, permission: Permission, certainty: Certainty): boolean {
+    const known = remember(this.#workedOut[certainty].allowed, role.key, () => new WeakMap<Permission, boolean>());
+    const answer = known.get(permission) ?? this.#decide(role, permission, certainty);
     known.set(permission, answer);
     return answer;
   }
@@ -110,36 +110,36 @@ export class Rbac extends Derivable {
   }
 
   /** None, for a role that does not exist. */
-  rulesOf(identity: Identity, reading: Reading = 'certain'): readonly Rule[] {
+  rulesOf(identity: Identity, certainty: Certainty = 'certain'): readonly Rule[] {
     const role = this.role(identity);
     if (!role || role.aggregates.length === 0) return role?.rules ?? [];
-    const { aggregated } = this.#workedOut[reading];
+    const { aggregated } = this.#workedOut[certainty];
     return remember(aggregated, role, () => {
       // Roles may select each other.
       aggregated.set(role, []);
-      return this.#aggregate(role, reading);
+      return this.#aggregate(role, certainty);
     });
   }
 
-  #decide(role: Identity, permission: Permission, reading: Reading): boolean {
+  #decide(role: Identity, permission: Permission, certainty: Certainty): boolean {
     const grants = (each: Identity): boolean =>
-      this.rulesOf(each, reading).some((rule) => ruleAllows(rule, permission, reading));
+      this.rulesOf(each, certainty).some((rule) => ruleAllows(rule, permission, certainty));
     if (grants(role)) return true;
-    if (reading === 'certain') return false;
+    if (certainty === 'certain') return false;
     const unidentified = this.#visible((index) => index.unidentifiedRoles);
     return hasPlaceholder(role.key) || unidentified.some((each) => mayEqual(each.key, role.key) && grants(each));
   }
 
   /** The controller replaces an aggregated role's own rules once the roles that it selects have any. */
-  #aggregate(role: Role, reading: Reading): readonly Rule[] {
+  #aggregate(role: Role, certainty: Certainty): readonly Rule[] {
     const candidates = this.#visible((index) => candidateParts(index, role));
-    const parts = candidates.filter((part) => selects(role, part, reading));
-    const gathered = new Set(parts.flatMap((part) => this.rulesOf(part, reading)));
+    const parts = candidates.filter((part) => selects(role, part, certainty));
+    const gathered = new Set(parts.flatMap((part) => this.rulesOf(part, certainty)));
     // Replacing takes rules away, so here a doubt counts the other way.
-    const replaces = (part: Role): boolean => selects(role, part, reading === 'certain' ? 'possible' : 'certain');
+    const replaces = (part: Role): boolean => selects(role, part, certainty === 'certain' ? 'possible' : 'certain');
     const home = this.#homeOf(role);
     const isReplaced =
-      candidates.some((part) => replaces(part) && this.rulesOf(part, reading).length > 0) ||
+      candidates.some((part) => replaces(part) && this.rulesOf(part, certainty).length > 0) ||
       // If a change has taken away the last part, the role's own rules are only the controller's copy of that part.
       [...(home ? candidateParts(home, role) : [])].some((part) => replaces(part) && part.rules.length > 0);
     return isReplaced ? [...gathered] : [...gathered, ...role.rules];

@@ -1,6 +1,6 @@
 /** One rule against one request. */
 import { mayEqual } from '../../text/unknown.js';
-import type { Reading } from './aggregation.js';
+import type { Certainty } from './aggregation.js';
 import type { Rule } from './objects.js';
 
 export interface Permission {
@@ -16,8 +16,8 @@ export interface Permission {
 const has = (values: readonly string[], value: string): boolean => values.includes(value);
 const mayHave = (values: readonly string[], value: string): boolean => values.some((each) => mayEqual(each, value));
 
-export function ruleAllows(rule: Rule, { verb, group, resource, name }: Permission, reading: Reading): boolean {
-  const lists = rule.isPartlyKnown && reading === 'possible' ? mayHave : has;
+export function ruleAllows(rule: Rule, { verb, group, resource, name }: Permission, certainty: Certainty): boolean {
+  const lists = rule.isPartlyKnown && certainty === 'possible' ? mayHave : has;
   const covers = (values: readonly string[], value: string): boolean => lists(values, '*') || lists(values, value);
   const slash = resource.indexOf('/');
   return (

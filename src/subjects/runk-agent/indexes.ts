@@ -1,5 +1,5 @@
 /** What the state keeps for runk agents: the agents, their configs, and who may do what. */
-import { CONFIG_MAP, kind, RBAC_KINDS, SECRET, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { CONFIG_MAP, NAMESPACE, RBAC_KINDS, SECRET, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import { isTerminating, kindIdOf } from '../../kube/object.js';
 import { builtInRoles } from '../../kube/rbac/built-in-roles.js';
 import {
@@ -44,7 +44,7 @@ export const CONFIG_INDEX = linkedIndex<readonly RunkConfig[]>(
 
 /** Every Namespace, with nothing but its name. The links find those whose name is a placeholder. */
 export const NAMESPACE_NAME_INDEX = linkedIndex<string>(
-  [kind('v1', 'Namespace', { clusterScoped: true })],
+  [NAMESPACE],
   ({ identity }) => ({ fields: {}, entry: identity.name }),
   (name) => (hasPlaceholder(name) ? [UNKNOWN] : []),
 );
@@ -63,7 +63,7 @@ export const RBAC_INDEX: IndexDefinition<RbacIndex, Role | Binding> = {
 };
 
 function authorizerOf(cluster: Cluster): Rbac | undefined {
-  if (!RBAC_KINDS.every((each) => cluster.knows(kindIdOf(each)))) return undefined;
+  if (!RBAC_KINDS.every((kind) => cluster.knows(kindIdOf(kind)))) return undefined;
   const layers = [...cluster.incoming, cluster.stored].map((store): RbacLayer => ({
     index: store.index(RBAC_INDEX),
     covers: (identity) => store.has(identity),

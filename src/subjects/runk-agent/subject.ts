@@ -1,11 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
 import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import type { KubeObject } from '../../kube/object.js';
-import { readRoleOrBinding, RBAC_GROUP, userOf, type Binding } from '../../kube/rbac/objects.js';
+import { readRoleOrBinding, RBAC_GROUP, RBAC_SHAPE, userOf, type Binding } from '../../kube/rbac/objects.js';
 import type { Rbac } from '../../kube/rbac/rbac.js';
 import type { Cluster } from '../../state/cluster.js';
 import { readsOf } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
+import { project } from '../../text/shape.js';
 import { WRITES_AND_AUDITS, type Subject, type Submission } from '../subject.js';
 import { agentsIn, type Agent } from './agent.js';
 import { runkConfigsIn, type RunkConfig } from './config.js';
@@ -63,8 +63,7 @@ function withConfigs(agents: readonly Agent[], cluster: Cluster): { agent: Agent
 /** The bindings that may grant less after the change. */
 function bindingsAtRisk({ before, after }: RbacChange, rbac: Rbac): Binding[] {
   const [old, now] = [before, after].map((object) => object && readRoleOrBinding(object));
-  if (old)
-    return isDeepStrictEqual(old, now) ? [] : [old, now ?? old].flatMap((each) => rbac.bindingsThatDependOn(each));
+  if (old) return [old, now ?? old].flatMap((each) => rbac.bindingsThatDependOn(each));
   // A new object takes nothing away, unless it is a ClusterRole that replaces the rules of an aggregated one.
   const replaced = now && 'rules' in now ? rbac.aggregatesOf(now).filter(({ rules }) => rules.length > 0) : [];
   return replaced.flatMap((aggregate) => rbac.bindingsThatDependOn(aggregate));
@@ -73,6 +72,7 @@ function bindingsAtRisk({ before, after }: RbacChange, rbac: Rbac): Binding[] {
 function affectedByRbac({ resource, old, deleted }: Submission, cluster: Cluster): RunkSubject[] {
   const { key, namespace } = resource.identity;
   const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
+  if (before && JSON.stringify(project(before, RBAC_SHAPE)) === JSON.stringify(project(after, RBAC_SHAPE))) return [];
   const change = { key, before, after };
   const subjects = authorizersAround(cluster)
     .flatMap((rbac) => bindingsAtRisk(change, rbac))
@@ -89,9 +89,7 @@ function find(submission: Submission, cluster: Cluster): RunkSubject[] {
   if (kindId.endsWith(RBAC_GROUP)) return affectedByRbac(submission, cluster);
   if (deleted) return [];
   if (kindId === 'ServiceAccount') {
-    const users = agentsLinkedTo([userOf({ namespace: namespace ?? '', name })], cluster).filter(
-      ({ account }) => account.name === name,
-    );
+    const users = agentsLinkedTo([userOf({ namespace: namespace ?? '', name })], cluster);
     return withConfigs(users, cluster).map((pair) => ({ arrived: 'account', account: resource.object, ...pair }));
   }
   const own = resource.derive(agentsIn);
@@ -124,7 +122,7 @@ export interface RunkConfigSubject {
   readonly agent?: Agent;
 }
 
-/** For policies about the config alone. They bring no RBAC to the webhook, and judge a config once however many mount it. */
+/** For policies about the config alone. They bring no RBAC to the webhook, and judge an arriving config once. */
 export const runkConfig: Subject<RunkConfigSubject> = {
   triggers: [{ kinds: [CONFIG_MAP, ...WORKLOAD_KINDS], operations: WRITES_AND_AUDITS }],
   indexes: [CONFIG_INDEX, NAMESPACE_NAME_INDEX],
