@@ -15,7 +15,7 @@ export interface ContestedPorts {
 /** If nobody else has any of the ports, the pods are only in each other's way, and the first port stands for all. */
 export function contestedPorts(claims: readonly Claim[], blockers: Shortfall['blockers']): ContestedPorts[] {
   const all = [...blockers];
-  const portSets = [...new Set(all.map(([{ ports }]) => ports))];
+  const portSets = [...new Map(all.map(([{ ports }]) => [ports.key, ports])).values()];
   const groups = new Map<string, ContestedPorts>();
   const distinct = [...new Map(claims.map((claim) => [claim.id + claim.hostIP, claim])).values()];
   for (const claim of distinct) {

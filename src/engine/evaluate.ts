@@ -4,6 +4,7 @@ import { isTerminating, kindIdOf, type KubeObject } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Submission } from '../subjects/subject.js';
+import { BudgetSpent } from '../text/budget.js';
 import { MultiMap } from '../text/multi-map.js';
 import { hasPlaceholder, mayEqual } from '../text/unknown.js';
 import { messageOf } from '../text/words.js';
@@ -42,6 +43,8 @@ export interface Verdict {
   readonly exempted: readonly Ruling[];
   /** Policies that threw. They deny nothing. */
   readonly errors: readonly PolicyError[];
+  /** Judging stopped because it took too many steps. Nothing is then denied. */
+  readonly isIncomplete?: true;
 }
 
 function proposedSeverity({ severity, neverDeny }: Finding, mode: Mode): Severity {
@@ -126,6 +129,10 @@ export function evaluate(submission: Submission, environment: Environment): Verd
         (isExempt ? exempted : mode === 'audit' ? audited : findings).push(ruling);
       }
     } catch (error) {
+      if (error instanceof BudgetSpent) {
+        const warnings = findings.map((each): Ruling => ({ ...each, ...WARNING, allowAnnotation: undefined }));
+        return { allowed: true, findings: warnings, audited, exempted, errors, isIncomplete: true };
+      }
       errors.push({ policy: policy.id, message: messageOf(error) });
     }
   }

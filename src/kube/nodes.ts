@@ -1,7 +1,8 @@
 import type { Shape } from '../text/shape.js';
 import { asFields, asList, asString, asStringMap, at } from '../text/value.js';
 import { identityOf, labelsOf, type KubeObject } from './object.js';
-import { matches, type Labels, type Term } from './selector.js';
+import type { Labels, Term } from './selector.js';
+import { matchesAnyTerm } from './term-index.js';
 
 /**
  * Two facts about a node sit among its labels, under keys that no real label can have. One index and one matcher
@@ -69,6 +70,5 @@ export function readNode(object: KubeObject): ClusterNode {
 }
 
 export function matchesAny(node: ClusterNode, terms: readonly Term[]): boolean {
-  for (const term of terms) if (matches(node.labels, term)) return true;
-  return false;
+  return matchesAnyTerm(node.labels, terms);
 }

@@ -1,4 +1,5 @@
 /** The host ports of one pod, as ranges, so that a pod with thousands of ports is compared as quickly as one with a few. */
+import { spend } from '../text/budget.js';
 
 export interface Address {
   readonly protocol: string;
@@ -27,6 +28,7 @@ function toRanges(ports: number[]): Range[] {
 }
 
 function touches(ranges: readonly Range[], from: number, to: number): boolean {
+  spend(1);
   for (let low = 0, high = ranges.length; low < high;) {
     const middle = (low + high) >> 1;
     const [start, end] = ranges[middle] ?? [0, 0];
@@ -43,6 +45,7 @@ function rangesOverlap(a: readonly Range[], b: readonly Range[]): boolean {
 
 /** As `HostPortInfo.CheckConflict` in kube-scheduler's framework/types.go: no IP address stands for all of them. */
 export function canCollide(a: Omit<Address, 'port'>, b: Omit<Address, 'port'>): boolean {
+  spend(1);
   return a.protocol === b.protocol && (a.hostIP === b.hostIP || a.hostIP === '' || b.hostIP === '');
 }
 

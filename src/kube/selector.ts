@@ -1,4 +1,6 @@
 /** Label and node selectors. */
+import { spend } from '../text/budget.js';
+import { remember } from '../text/memo.js';
 import { asFields, asList, asString, asStringMap } from '../text/value.js';
 
 export interface Requirement {
@@ -21,12 +23,21 @@ function compare(value: string | undefined, { values }: Requirement): number {
   return values.length === 1 && isInteger(value) && isInteger(values[0]) ? Number(value) - Number(values[0]) : NaN;
 }
 
+/** A requirement may list every node of a fleet, and is then asked about each of them. */
+const LONG_LIST = 16;
+const longLists = new WeakMap<readonly string[], ReadonlySet<string>>();
+
+function isListed(value: string, { values }: Requirement): boolean {
+  if (values.length < LONG_LIST) return values.includes(value);
+  return remember(longLists, values, () => new Set(values)).has(value);
+}
+
 export function satisfies(value: string | undefined, requirement: Requirement): boolean {
   switch (requirement.operator) {
     case 'In':
-      return value !== undefined && requirement.values.includes(value);
+      return value !== undefined && isListed(value, requirement);
     case 'NotIn':
-      return value === undefined || !requirement.values.includes(value);
+      return value === undefined || !isListed(value, requirement);
     case 'Exists':
       return value !== undefined;
     case 'DoesNotExist':
@@ -41,12 +52,14 @@ export function satisfies(value: string | undefined, requirement: Requirement): 
 }
 
 export function matches(labels: Labels, term: Term): boolean {
+  spend(1);
   for (const requirement of term) if (!satisfies(labels.get(requirement.key), requirement)) return false;
   return true;
 }
 
 /** Whether whatever satisfies the term also satisfies the requirement. */
 export function implies(term: Term, wanted: Requirement): boolean {
+  spend(term.length);
   return term.some(({ key, operator, values }) => {
     if (key !== wanted.key) return false;
     if (operator === 'In') return values.every((value) => satisfies(value, wanted));

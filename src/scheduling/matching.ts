@@ -1,3 +1,5 @@
+import { spend } from '../text/budget.js';
+
 /** Pods that each need a node to themselves, out of the nodes that they may use. */
 export interface Group<N> {
   readonly pods: number;
@@ -14,10 +16,12 @@ export function leftOver<N>(groups: readonly Group<N>[]): number {
 
   function take(group: Group<N>, wanted: number, visited: Set<Group<N>>): number {
     visited.add(group);
+    spend(1);
     let got = 0;
     const others = new Map<Group<N>, N[]>();
     for (const node of group.nodes) {
       if (got === wanted) return got;
+      spend(1);
       const owner = taken.get(node);
       if (!owner) {
         taken.set(node, group);

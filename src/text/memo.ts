@@ -8,8 +8,15 @@ export class Derivable {
   }
 }
 
+/** A Map or a WeakMap. */
+interface Store<K, V> {
+  get(key: K): V | undefined;
+  has(key: K): boolean;
+  set(key: K, value: V): unknown;
+}
+
 /** The map's value for the key, which is made and stored if there is none yet. */
-export function remember<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+export function remember<K, V>(map: Store<K, V>, key: K, make: () => V): V {
   const known = map.get(key);
   if (known !== undefined || map.has(key)) return known as V;
   const made = make();

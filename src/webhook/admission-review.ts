@@ -99,12 +99,19 @@ function wayOut(findings: readonly Ruling[]): string {
   return `; to apply it anyway, annotate it with ${ALLOW_ANNOTATION}: ${[...policies].join()}`;
 }
 
+const INCOMPLETE = {
+  policy: 'landfall',
+  text: 'judging this object took too long, so it was not fully checked; policies test has no such limit',
+};
+
 export function answer(
   { apiVersion, kind, request: { uid } }: AdmissionReview,
-  { allowed, findings, audited, errors }: Verdict,
+  { allowed, findings, audited, errors, isIncomplete }: Verdict,
 ): object {
-  if (findings.length + audited.length + errors.length === 0) return { apiVersion, kind, response: { uid, allowed } };
+  if (findings.length + audited.length + errors.length === 0 && !isIncomplete)
+    return { apiVersion, kind, response: { uid, allowed } };
   const warnings = linesOf([
+    ...(isIncomplete ? [INCOMPLETE] : []),
     ...errors.map(({ policy }) => ({
       policy,
       text: "the check failed, so this object was let through unchecked; see landfall's log",

@@ -23,9 +23,9 @@ function brief(rulings: readonly Ruling[]): object[] | undefined {
 export function logDecision(
   log: Logger,
   request: AdmissionRequest,
-  { allowed, findings, audited, exempted, errors }: Verdict,
+  { allowed, findings, audited, exempted, errors, isIncomplete }: Verdict,
 ): void {
-  if (findings.length + audited.length + exempted.length + errors.length === 0) return;
+  if (findings.length + audited.length + exempted.length + errors.length === 0 && !isIncomplete) return;
   const object = request.object ?? request.oldObject;
   const fields = {
     uid: request.uid,
@@ -36,6 +36,7 @@ export function logDecision(
     user: short(request.userInfo?.username),
     dryRun: request.dryRun === true,
     allowed,
+    incomplete: isIncomplete,
     findings: brief(findings),
     audited: brief(audited),
     exempted: brief(exempted),

@@ -18,6 +18,7 @@ export class Metrics {
   readonly #reviews: Counter<'result'>;
   readonly #decisions: Counter<'policy' | 'severity'>;
   readonly #errors: Counter<'policy'>;
+  readonly #incomplete: Counter;
   readonly #refused: Counter<'code'>;
   readonly #duration: Histogram;
 
@@ -42,6 +43,7 @@ export class Metrics {
     this.#reviews = counter('reviews_total', 'Admission reviews answered.', 'result');
     this.#decisions = counter('decisions_total', 'Findings, by policy and by what came of them.', 'policy', 'severity');
     this.#errors = counter('policy_errors_total', 'Checks that threw, and let their request through.', 'policy');
+    this.#incomplete = counter('incomplete_reviews_total', 'Reviews that passed their budget, and were let through.');
     this.#refused = counter('refused_requests_total', 'Requests answered with an HTTP error.', 'code');
     this.#duration = new Histogram({
       name: 'landfall_review_duration_seconds',
@@ -85,9 +87,12 @@ export class Metrics {
     }
   }
 
-  record({ allowed, findings, audited, exempted, errors }: Verdict, seconds: number): void {
+  record({ allowed, findings, audited, exempted, errors, isIncomplete }: Verdict, seconds: number): void {
     this.#duration.observe(seconds);
-    this.#reviews.inc({ result: !allowed ? 'denied' : findings.length + errors.length > 0 ? 'warned' : 'allowed' });
+    this.#reviews.inc({
+      result: !allowed ? 'denied' : isIncomplete || findings.length + errors.length > 0 ? 'warned' : 'allowed',
+    });
+    if (isIncomplete) this.#incomplete.inc();
     for (const { policy, severity } of findings) this.#decisions.inc({ policy, severity });
     for (const { policy } of audited) this.#decisions.inc({ policy, severity: 'audit' });
     for (const { policy } of exempted) this.#decisions.inc({ policy, severity: 'exempt' });

@@ -1,5 +1,5 @@
 /** From an admission request to a verdict. Knows nothing of HTTP. */
-import { evaluate, type Verdict } from '../engine/evaluate.js';
+import { evaluate, type Environment, type Verdict } from '../engine/evaluate.js';
 import { kindsJudged, kindsRead } from '../subjects/registry.js';
 import type { Submission } from '../subjects/subject.js';
 import type { Config } from '../settings/config.js';
@@ -8,10 +8,14 @@ import { Resource } from '../state/resource.js';
 import { idsOf, type Kind } from '../kube/kinds.js';
 import { groupOf, isKubeObject, metadataOf, withGeneratedName, type KubeObject } from '../kube/object.js';
 import { authorshipOf } from '../kube/workloads/workload.js';
+import { withBudget } from '../text/budget.js';
 import { asInteger, at, withValue, type Fields } from '../text/value.js';
 import { messageOf } from '../text/words.js';
 import type { AdmissionRequest } from './admission-review.js';
 import { RecentAdmissions } from './recent-admissions.js';
+
+/** Roughly half a second of work, out of the three seconds that the API server waits. */
+const REVIEW_STEPS = 10_000_000;
 
 const ALLOWED: Verdict = { allowed: true, findings: [], audited: [], exempted: [], errors: [] };
 
@@ -36,9 +40,11 @@ export class Reviewer {
   readonly #layers: Layers;
   readonly #scalable: readonly Kind[];
   readonly #remembered: ReadonlySet<string>;
+  readonly #steps: number;
   #requests = 0;
 
-  constructor(config: Config, { stored, knowledge }: StoredState) {
+  constructor(config: Config, { stored, knowledge }: StoredState, steps = REVIEW_STEPS) {
+    this.#steps = steps;
     this.recent = new RecentAdmissions(stored, config.trim);
     this.#config = config;
     this.#layers = { stored, knowledge, incoming: [this.recent.store] };
@@ -54,7 +60,8 @@ export class Reviewer {
       const submission = request.subResource === 'scale' ? this.#scaled(request, cluster) : this.#submitted(request);
       if (!submission) return ALLOWED;
       const { policies, settings } = this.#config;
-      const verdict = evaluate(submission, { policies, settings, cluster, stage: 'admission', now });
+      const environment: Environment = { policies, settings, cluster, stage: 'admission', now };
+      const verdict = withBudget(this.#steps, () => evaluate(submission, environment)).result;
       const { resource, deleted } = submission;
       const willBeStored = verdict.allowed && !deleted && !request.dryRun;
       if (

@@ -2,6 +2,7 @@
 import type { PortSet } from '../../kube/port-set.js';
 import type { Labels } from '../../kube/selector.js';
 import type { Cluster } from '../../state/cluster.js';
+import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import type { JudgedPods, JudgedWorkload } from '../judged.js';
 import type { Rival } from './blocker.js';
@@ -77,12 +78,15 @@ export class Competitors {
   readonly classes = new Set<PortClass>();
   /** At least as many nodes as all of them can ever take. */
   readonly mostNodesTaken: number;
+  /** Rivals that have nothing left to place, or ample room. One copy finds that out for all the others. */
+  readonly harmless = new Set<RivalClass>();
   readonly #judged: JudgedWorkload;
   readonly #pods: JudgedPods;
   readonly #indexes: readonly DemandIndex[];
   readonly #siblings: DemandIndex | undefined;
   readonly #buckets = new Map<Bucket, BucketContents>();
   #relations: Relations | undefined;
+  #podsWithChoice: number | undefined;
 
   /** `pods` stands for every pod set of the workload with the same ports and priority. */
   constructor(pods: JudgedPods) {
@@ -100,6 +104,16 @@ export class Competitors {
   get relations(): Relations {
     const { placement, podSet } = this.#pods;
     return (this.#relations ??= new Relations(this.#judged, placement.bypassesScheduler ? undefined : podSet.priority));
+  }
+
+  /** At least as many pods as other workloads can place on a node of their choice, leaving out those with copies. */
+  get podsWithChoice(): number {
+    if (this.#podsWithChoice !== undefined) return this.#podsWithChoice;
+    const replicas = new Map<Rival, number>();
+    this.forEachNear(undefined, ({ withChoice }) => {
+      for (const each of withChoice) for (const rival of each.members) replicas.set(rival, rival.podSet.replicas);
+    });
+    return (this.#podsWithChoice = [...replicas.values()].reduce((sum, count) => sum + count, 0));
   }
 
   /** Calls back with the other workloads that may reach a node with these labels, and possibly some that do not. */
@@ -134,6 +148,7 @@ export class Competitors {
   }
 
   #contentsOf(demands: readonly Demand[]): BucketContents {
+    spend(demands.length);
     return {
       rivals: classify(demands.map((demand) => (demand.podSet.copies ? undefined : this.relations.toDemand(demand)))),
       copied: demands.flatMap((demand) =>
@@ -143,6 +158,7 @@ export class Competitors {
   }
 
   #visit({ rivals, copied }: BucketContents, labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
+    spend(1 + rivals.withChoice.length + rivals.withoutChoice.length + copied.length);
     visit(rivals);
     for (const { demand, label, copies } of copied) {
       const value = labels?.get(label);

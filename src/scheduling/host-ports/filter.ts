@@ -2,6 +2,7 @@
 import type { ClusterNode } from '../../kube/nodes.js';
 import type { PortSet } from '../../kube/port-set.js';
 import type { Labels } from '../../kube/selector.js';
+import { spend } from '../../text/budget.js';
 import { anyIsCertain, PASSES } from '../filters/filter.js';
 import type { JudgedPods, PodFilter } from '../judged.js';
 import type { Blocker } from './blocker.js';
@@ -43,6 +44,7 @@ export class HostPortState {
     const { competitors } = this;
     let found: readonly Blocker[] = PASSES;
     for (const { group } of this.#holders.get(node) ?? PASSES) {
+      spend(1);
       if (!(ports ? ports.overlaps(group.portClass.ports) : competitors.classes.has(group.portClass))) continue;
       const relation = competitors.relations.toPods(group);
       if (typeof relation === 'string' || found.includes(relation)) continue;
@@ -61,7 +63,9 @@ export class HostPortState {
         const [{ eligibility, ports }] = members;
         // A rival that already has a pod here, or is itself kept off, adds nothing.
         if (!eligibility.admits(node) || this.holdersOn(node.name, ports).length > 0) continue;
-        if (!this.hasOwnPodOn(node.name)) found = found.length > 0 ? [...new Set([...found, ...members])] : members;
+        if (this.hasOwnPodOn(node.name)) continue;
+        spend(found.length > 0 ? found.length + members.length : 1);
+        found = found.length > 0 ? [...new Set([...found, ...members])] : members;
       }
     });
     return found;

@@ -5,12 +5,10 @@ import { anyIsCertain, firstUncertainty } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
 import type { Blocker } from './blocker.js';
 import type { HostPortState } from './filter.js';
+import { NodeTally, staysForGood } from './node-tally.js';
 import { shareNodes } from './sharing.js';
 import type { Caveat, ReplacesPods, Shortfall } from './shortfall.js';
 import { workloadTreeOf } from './workload-tree.js';
-
-/** A message names two blockers, so a new daemon that is already denied need not find thousands. */
-const ENOUGH_BLOCKERS = 20;
 
 const NO_NODES: ReadonlySet<string> = new Set();
 
@@ -29,43 +27,6 @@ function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], updat
   return new Set(
     names.filter((name) => state.hasOwnPodOn(name) && (!isReplaced || state.holdersOn(name).length === 0)),
   );
-}
-
-const staysForGood = ({ uncertainty, isOneOff }: Blocker): boolean => !uncertainty && !isOneOff;
-
-/** The eligible nodes, sorted by whether the ports are free there. */
-class NodeTally {
-  readonly free: ClusterNode[] = [];
-  /** Whatever is in the way on these may give way. */
-  readonly maybeFree: ClusterNode[] = [];
-  readonly blockers = new Map<Blocker, ClusterNode[]>();
-  blocked = 0;
-  isHeldOnEdge = false;
-  /** A workload that stays holds the port somewhere. */
-  isHeldForGood = false;
-  /** Counting stopped early. */
-  isPartial = false;
-
-  constructor(state: HostPortState, nodes: readonly ClusterNode[], edge: ReadonlySet<ClusterNode>, mayStop: boolean) {
-    for (const node of nodes) {
-      this.isPartial = mayStop && this.isHeldOnEdge && this.isHeldForGood && this.blockers.size >= ENOUGH_BLOCKERS;
-      if (this.isPartial) return;
-      const found = state.blockersOn(node);
-      if (found.length === 0) {
-        this.free.push(node);
-        continue;
-      }
-      this.blocked++;
-      if (anyIsCertain(found)) this.isHeldOnEdge ||= edge.has(node);
-      else this.maybeFree.push(node);
-      for (const blocker of found) {
-        this.isHeldForGood ||= staysForGood(blocker);
-        const held = this.blockers.get(blocker);
-        if (held) held.push(node);
-        else this.blockers.set(blocker, [node]);
-      }
-    }
-  }
 }
 
 export function shortfallInFleet(

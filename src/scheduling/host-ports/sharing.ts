@@ -2,6 +2,7 @@
 import { matchesAny, type ClusterNode } from '../../kube/nodes.js';
 import type { Address } from '../../kube/port-set.js';
 import type { Cluster } from '../../state/cluster.js';
+import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { MultiMap } from '../../text/multi-map.js';
 import type { Fleet } from '../fleet.js';
@@ -62,19 +63,32 @@ function unplacedPods({ podSet, podsKey, ports, eligibility }: Rival, cluster: C
   return podSet.replicas - placed.length;
 }
 
-function groupOf({ members }: RivalClass, assumptions: Assumptions): RivalGroup | undefined {
+/**
+ * A rival with a free node for every pod that competes always finds one, so it can be left out. That count omits
+ * the judged workload's other copies, so a margin keeps small fleets exact. Leaving one out never invents a shortfall.
+ */
+const MARGIN = 16;
+
+function groupOf(rivals: RivalClass, ownPods: number, assumptions: Assumptions): RivalGroup | undefined {
   const { state, fleet, kept, reckonsWith, usePossible } = assumptions;
+  const { competitors } = state;
+  const { members } = rivals;
   const [first] = members;
+  spend(members.length);
   const unplaced = members.map((rival) => Math.max(0, unplacedPods(rival, state.pods.judged.cluster, fleet)));
   const pods = unplaced.reduce((sum, count) => sum + count, 0);
-  if (pods === 0) return undefined;
+  if (pods === 0) return void competitors.harmless.add(rivals);
   const { eligible, possible } = first.eligibility.nodesIn(fleet);
   if (reckonsWith && !reckonsWith(first, eligible)) return undefined;
+  spend(eligible.length + possible.length);
   const isFree = (node: ClusterNode): boolean =>
     !kept.has(node.name) &&
     state.holdersOn(node.name, first.ports).length === 0 &&
     !state.blockersOn(node).some(({ ports, uncertainty }) => !uncertainty && ports.overlaps(first.ports));
   const nodes = (usePossible ? [...eligible, ...possible] : eligible).filter(isFree);
+  const spare = nodes.length - ownPods - MARGIN;
+  if (!usePossible && spare >= pods && spare >= competitors.podsWithChoice)
+    return void competitors.harmless.add(rivals);
   return { pods, nodes, rivals: members.filter((_, index) => unplaced[index]) };
 }
 
@@ -89,7 +103,8 @@ function forEachNewRival(
     for (const each of withChoice) {
       // A placement with several terms or values is filed in several buckets, each time with the same members.
       const [first] = each.members;
-      if (seen.has(first) || !matchesAny(node, first.eligibility.placement.terms)) continue;
+      if (seen.has(first) || state.competitors.harmless.has(each)) continue;
+      if (!matchesAny(node, first.eligibility.placement.terms)) continue;
       seen.add(first);
       visit(each);
     }
@@ -104,7 +119,7 @@ function shareAddress(address: Address, own: Group<ClusterNode>, assumptions: As
   const reached = new Set(own.nodes);
   for (const node of reached) {
     forEachNewRival(assumptions.state, node, seen, (rivals) => {
-      const group = rivals.members[0].ports.blocks(address) ? groupOf(rivals, assumptions) : undefined;
+      const group = rivals.members[0].ports.blocks(address) ? groupOf(rivals, own.pods, assumptions) : undefined;
       if (group) competing.push(group);
       for (const other of group?.nodes ?? []) reached.add(other);
     });

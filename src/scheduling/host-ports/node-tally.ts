@@ -1,0 +1,63 @@
+import type { ClusterNode } from '../../kube/nodes.js';
+import { spend } from '../../text/budget.js';
+import { remember } from '../../text/memo.js';
+import { anyIsCertain } from '../filters/filter.js';
+import type { Blocker } from './blocker.js';
+import type { HostPortState } from './filter.js';
+
+/** A message names two blockers, so a new daemon that is already denied need not find thousands. */
+const ENOUGH_BLOCKERS = 20;
+
+const noNodesYet = (): ClusterNode[] => [];
+
+export const staysForGood = ({ uncertainty, isOneOff }: Blocker): boolean => !uncertainty && !isOneOff;
+
+/** The eligible nodes, sorted by whether the ports are free there. */
+export class NodeTally {
+  readonly free: ClusterNode[] = [];
+  /** Whatever is in the way on these may give way. */
+  readonly maybeFree: ClusterNode[] = [];
+  readonly blockers = new Map<Blocker, ClusterNode[]>();
+  blocked = 0;
+  isHeldOnEdge = false;
+  /** A workload that stays holds the port somewhere. */
+  isHeldForGood = false;
+  /** Counting stopped early. */
+  isPartial = false;
+
+  constructor(state: HostPortState, nodes: readonly ClusterNode[], edge: ReadonlySet<ClusterNode>, mayStop: boolean) {
+    const crowds = new Map<readonly Blocker[], ClusterNode[]>();
+    for (const node of nodes) {
+      this.isPartial = mayStop && this.isHeldOnEdge && this.isHeldForGood && this.blockers.size >= ENOUGH_BLOCKERS;
+      if (this.isPartial) break;
+      const found = state.blockersOn(node);
+      if (found.length === 0) {
+        this.free.push(node);
+        continue;
+      }
+      this.blocked++;
+      if (anyIsCertain(found)) this.isHeldOnEdge ||= edge.has(node);
+      else this.maybeFree.push(node);
+      // Like daemons come as one and the same list for every node, which is gone through only once.
+      if (found.length > 1) remember(crowds, found, () => this.#meetAll(found)).push(node);
+      else for (const blocker of found) this.#nodesOf(blocker).push(node);
+    }
+    for (const [crowd, theirs] of crowds) {
+      for (const blocker of crowd) {
+        const others = this.#nodesOf(blocker);
+        spend(others.length > 0 ? others.length + theirs.length : 1);
+        this.blockers.set(blocker, others.length > 0 ? [...others, ...theirs] : theirs);
+      }
+    }
+  }
+
+  #nodesOf(blocker: Blocker): ClusterNode[] {
+    this.isHeldForGood ||= staysForGood(blocker);
+    return remember(this.blockers, blocker, noNodesYet);
+  }
+
+  #meetAll(crowd: readonly Blocker[]): ClusterNode[] {
+    for (const blocker of crowd) this.#nodesOf(blocker);
+    return [];
+  }
+}

@@ -1,0 +1,131 @@
+/** The work of a review, counted in steps, grows no faster than its size; and a budget stops what slips through. */
+import t from 'tap';
+import { evaluate } from '../../src/engine/evaluate.js';
+import { Cluster } from '../../src/state/cluster.js';
+import { Resource } from '../../src/state/resource.js';
+import { stateOf } from '../../src/state/snapshot.js';
+import { withBudget } from '../../src/text/budget.js';
+import { answer } from '../../src/webhook/admission-review.js';
+import { Metrics } from '../../src/webhook/metrics.js';
+import { Reviewer } from '../../src/webhook/reviewer.js';
+import { newImageOnSites, rivals, times, udpRange, unrelatedRole } from '../support/large-reviews.js';
+import { deployment, EDGE, HOSTNAME, node, pod, review, workload } from '../support/manifests.js';
+import { random } from '../support/random.js';
+import { defaultConfig } from '../support/state.js';
+
+const { policies, settings, trim } = defaultConfig;
+
+function stepsOf({ state, body: { request } }) {
+  const cluster = new Cluster(stateOf(state, trim));
+  const submission = {
+    resource: new Resource(request.object),
+    old: request.oldObject && new Resource(request.oldObject),
+  };
+  const environment = { policies, settings, cluster, stage: 'admission', now: new Date() };
+  const { result, steps } = withBudget(2 ** 40, () => evaluate(submission, environment));
+  if (result.errors.length > 0) throw new Error(JSON.stringify(result.errors));
+  return steps;
+}
+
+const required = (nodeSelectorTerms) => ({
+  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+});
+const among = (values) => ({ matchExpressions: [{ key: HOSTNAME, operator: 'In', values }] });
+
+/** Ways to place the workload with this index on a fleet of `count` nodes. */
+const PLACEMENTS = {
+  anywhere: () => ({}),
+  pinned: (index, count) => ({ nodeSelector: { [HOSTNAME]: `n${index % count}` } }),
+  'in a zone': (index) => ({ nodeSelector: { zone: `z${index % 3}` } }),
+  'on one of two nodes': (index, count) => required([among([`n${index % count}`, `n${(index + 1) % count}`])]),
+};
+/** These make the judged workload itself as large as the fleet. */
+const LARGE_PLACEMENTS = {
+  'a term for each node': (_, count) => required(times(count, (index) => among([`n${index}`]))),
+  'a value for each node': (_, count) => required([among(times(count, (index) => `n${index}`))]),
+};
+
+/** A shape gives a review for any scale. Some of its dimensions grow with the scale, and the others stay small. */
+function shape(seed) {
+  const { pick, chance } = random(seed);
+  const [manyPorts, manyReplicas, isRunning, isUpdate] = times(4, () => chance(0.5));
+  const kind = pick('Deployment', 'Deployment', 'DaemonSet', 'DeploymentGrid', 'YurtAppSet', 'EdgeApplication');
+  const hasCopies = !['Deployment', 'DaemonSet'].includes(kind);
+  // Each copy is matched against the rivals on its own, so many of both cost their product. The budget bounds that.
+  const manyRivals = chance(0.7) && !hasCopies;
+  const [rivalKind, step] = [pick('Deployment', 'Deployment', 'DaemonSet'), pick(1, 2)];
+  const ours = pick(...Object.keys({ ...PLACEMENTS, ...LARGE_PLACEMENTS }));
+  const theirs = pick(...Object.keys(PLACEMENTS));
+  const make = (scale) => {
+    const ports = udpRange(manyPorts ? scale : 1, step);
+    const others = times(manyRivals ? scale : 2, (index) =>
+      workload(rivalKind, `rival-${index}`, { ports: udpRange(1), ...PLACEMENTS[theirs](index, scale) }),
+    );
+    const holders = others
+      .slice(0, isRunning ? others.length / 2 : 0)
+      .map((owner, index) => pod(`p${index}`, { owner, nodeName: `n${index}`, ports: udpRange(1) }));
+    if (hasCopies) {
+      const { state, body } = newImageOnSites(scale, kind, udpRange(1));
+      const stored = isUpdate ? state : state.slice(0, scale);
+      return { state: [...stored, ...others], body: isUpdate ? body : review(body.request.object) };
+    }
+    const placement = { ...PLACEMENTS, ...LARGE_PLACEMENTS }[ours](0, scale);
+    const version = (image) =>
+      workload(kind, 'web', { ports, image, replicas: manyReplicas ? scale - 1 : 2, ...placement });
+    const nodes = times(scale, (index) => node(`n${index}`, { ...EDGE, zone: `z${index % 3}` }));
+    const old = isUpdate ? [version('app:1')] : [];
+    return { state: [...nodes, ...others, ...holders, ...old], body: review(version('app:2'), ...old) };
+  };
+  return {
+    make,
+    name: JSON.stringify({ kind, ours, rivalKind, theirs, manyPorts, manyRivals, manyReplicas, isRunning, isUpdate }),
+  };
+}
+
+const [SMALL, FACTOR] = [30, 8];
+/** Work that is linear grows 8 times, with a logarithm 13 times, and quadratic work 64 times. */
+const MOST_GROWTH = (FACTOR * Math.log(SMALL * FACTOR)) / Math.log(SMALL);
+
+/** Fixed costs make small reviews look dear, so growth is measured from at least a few steps for each node. */
+const growthOf = (make) => stepsOf(make(SMALL * FACTOR)) / Math.max(stepsOf(make(SMALL)), SMALL * 4);
+
+t.test('no generated shape takes more steps than its size, up to a logarithm', async (t) => {
+  const shapes = times(Number(process.env.SHAPES ?? 40), (index) => shape(index + 1));
+  const tooSteep = shapes.map(({ name, make }) => [growthOf(make), name]).filter(([growth]) => growth > MOST_GROWTH);
+  t.same(
+    tooSteep.map(([growth, name]) => `${growth.toFixed(0)} times: ${name}`),
+    [],
+    `eight times the size takes at most ${MOST_GROWTH.toFixed(0)} times the steps`,
+  );
+  t.ok(growthOf(unrelatedRole) <= MOST_GROWTH, 'nor does a role beside many agents');
+});
+
+/** Each rival can use every node but one of its own, so no two are alike, and together they need every node. */
+function unlikeRivals(count) {
+  const avoiding = (index) =>
+    required([{ matchExpressions: [{ key: HOSTNAME, operator: 'NotIn', values: [`n${index}`] }] }]);
+  const others = times(count, (index) => deployment(`rival-${index}`, { ports: [80], ...avoiding(index) }));
+  return {
+    state: [...times(count, (index) => node(`n${index}`)), ...others],
+    body: review(deployment('web', { ports: [80] })),
+  };
+}
+
+t.test('a review that passes its budget', async (t) => {
+  t.ok(growthOf(unlikeRivals) > MOST_GROWTH, 'the count of steps shows work that is quadratic');
+  const ask = ({ state, body }) =>
+    new Reviewer(defaultConfig, stateOf(state, trim), 20_000).review(body.request, new Date());
+  t.match(ask(unlikeRivals(10)), { allowed: false, isIncomplete: undefined }, 'is judged in full while it is small');
+  t.match(ask(rivals(30)), { allowed: false, isIncomplete: undefined }, 'as a larger one with like rivals is');
+
+  const large = unlikeRivals(200);
+  const verdict = ask(large);
+  t.match(
+    answer(large.body, verdict).response,
+    { allowed: true, warnings: [/^landfall: .*not fully checked/] },
+    'is allowed with a warning',
+  );
+  const metrics = new Metrics({ policies: [], reflectors: [], expiries: () => ({}) });
+  metrics.record(verdict, 0);
+  t.match(await metrics.registry.metrics(), /^landfall_incomplete_reviews_total 1$/m, 'and is counted');
+});
