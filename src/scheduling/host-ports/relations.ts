@@ -11,6 +11,7 @@ import { evicts, priorityOf, type Priority } from '../priority.js';
 import { NO_FREE_PORTS, type Blocker, type Rival } from './blocker.js';
 import type { Demand } from './demand-index.js';
 import type { Claimant } from './entries.js';
+import { hasMovedAway } from './moved-away.js';
 import type { PodGroup } from './port-index.js';
 import { adopts, mayReplace, type Predecessor } from './succession.js';
 import { footprintOf, workloadTreeOf, type WorkloadTree } from './workload-tree.js';
@@ -73,7 +74,8 @@ export class Relations {
     const isOrphan = top !== undefined && !tree.latest(top.key) && cluster.isComplete(top.kindId);
     const isWanted = ({ hostPorts, replicas, keepsOldPods, placement }: Schedulable): boolean =>
       replicas > 0 && (hostPorts.overlaps(ports) || (keepsOldPods === true && placement?.heldUpBy !== 'paused'));
-    const isTemporary = isOrphan || (claimant !== undefined && !claimant.podSets.some(isWanted));
+    const isUnwanted = claimant && (!claimant.podSets.some(isWanted) || hasMovedAway(claimant, group, this.#judged));
+    const isTemporary = isOrphan || isUnwanted;
     const uncertainty = isTemporary ? 'temporary' : (this.#preemptionOf(group.priority) ?? this.#successionOf(who));
     return { who, ports, reason: NO_FREE_PORTS, uncertainty, isPlaced: true, isOneOff: isOneOff(who, group.owner) };
   }
