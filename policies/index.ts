@@ -1,6 +1,7 @@
 import type { Policy } from '../src/engine/policy.js';
 import hostNetworkPortMismatch from './host-network-port-mismatch/policy.js';
 import hostPortConflict from './host-port-conflict/policy.js';
+import hostPortLeftovers from './host-port-leftovers/policy.js';
 import hostPortRollout from './host-port-rollout/policy.js';
 import kubeletCgroupDriver from './kubelet-cgroup-driver/policy.js';
 import kubeletFailover from './kubelet-failover/policy.js';
@@ -12,6 +13,7 @@ export const builtInPolicies: readonly Policy[] = [
   hostNetworkPortMismatch,
   hostPortConflict,
   hostPortRollout,
+  hostPortLeftovers,
   kubeletReservedSizing,
   kubeletCgroupDriver,
   kubeletFailover,
