@@ -1,6 +1,8 @@
 import { pairsIn } from '../sources/pairs.js';
 import type { Path } from '../text/source.js';
 
+const QUANTITY = /^[\d.]+(?:[KMGT]i?|m|%)$/;
+
 const wordsOf = (text: string): Set<string> => new Set(text.split(/[^\w.%*-]+|\.(?!\w)/));
 
 /**
@@ -14,6 +16,7 @@ export function excerptOf(line: string, path: Path, message: string, fix: string
   const pair =
     pairs.find(({ key }) => key === path.at(-1)) ??
     pairs.find(({ key }) => named.has(key) || named.has(key.replace(/^--/, ''))) ??
+    pairs.find(({ value }) => QUANTITY.test(value)) ??
     (pairsIn(line).length === 1 ? pairs[0] : undefined);
   return pair?.text.replaceAll('\t', ' ');
 }

@@ -32,8 +32,8 @@ export async function benchRender() {
   const times = await interleave(3, {
     some: landfall(some, 100),
     helm: timed('sh', ['-c', loop, tool('helm')], some, (text) => text.match(/^kind: /gm).length === 100),
-    many: landfall(many, 1000),
   });
   ratio('`--render` on 100 releases, against `helm template` in turn', times.some, times.helm, 0.7);
-  ratio('`--render` on 1,000 releases, against 100', times.many, times.some, 11);
+  // One run of this length is steady enough.
+  ratio('`--render` on 1,000 releases, against 100', await landfall(many, 1000)(), times.some, 11);
 }

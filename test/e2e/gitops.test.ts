@@ -161,6 +161,25 @@ t.test('clusters are judged apart', async (t) => {
   const one = { ...flux, 'sites/south/apps.yaml': fluxKustomization('more', './apps/y') };
   t.match((await render(one)).brief, ['deny apps/y/a.yaml'], 'two Kustomizations of one cluster');
 
+  const artifact = (app) =>
+    stream(
+      fluxKustomization('apps', './', { sourceRef: { kind: 'ExternalArtifact', name: 'apps' } }),
+      object('source.extensions.fluxcd.io/v1beta1', 'ArtifactGenerator', 'all', {
+        spec: {
+          sources: [{ alias: 'repo', kind: 'GitRepository', name: 'fleet' }],
+          artifacts: [{ name: 'apps', copy: [{ from: `@repo/apps/${app}/**`, to: '@artifact/' }] }],
+        },
+      }),
+    );
+  const generated = await render({
+    ...agent,
+    'apps/x/a.yaml': helmRelease('x'),
+    'apps/y/a.yaml': helmRelease('y'),
+    'clusters/north/apps.yaml': artifact('x'),
+    'clusters/south/apps.yaml': artifact('y'),
+  });
+  t.match(generated, { code: 0, workloads: 2, skipped: { length: 0 } }, 'two clusters that take generated artifacts');
+
   const elements = [
     { site: 'north', app: 'x', port: '9200' },
     { site: 'south', app: 'y', port: '9200' },

@@ -92,6 +92,11 @@ t.test('a report quotes only the key and value at fault', async (t) => {
   t.equal(quoted(unit, 'the kubelet uses cgroupfs, by cgroup-driver'), '--cgroup-driver=cgroupfs', 'in a unit file');
   t.equal(quoted('{"key":"abc","containerPort":80,"hostPort":88}', '88 is not 80'), '"hostPort":88', 'in JSON');
   t.equal(quoted('  - {hostPort: 88, x: abc} # pw: abc', '88/TCP is held'), 'hostPort: 88', 'in flow style');
+  t.equal(
+    quoted('KEY=1 --system-reserved=cpu=1,memory=100Mi', 'capped at 100Mi of 1'),
+    'memory=100Mi',
+    'within a flag',
+  );
   t.equal(quoted('key: abc', '88/TCP is held'), undefined, 'a value that the message does not give');
   const around = fc.array(
     fc.constantFrom('k=SECRET', 'SECRET', '"k": "SECRET"', 'k: SECRET', '=', ',', ' ', '"', '{', '#'),

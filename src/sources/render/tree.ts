@@ -51,7 +51,7 @@ export class Tree {
     this.#follower = new Follower(deployers, checkout, runner);
     this.#namespace = namespace;
     this.#foldersOf = (object) => foldersApplied(object, deployers, checkout);
-    this.#units = unitsOf(scan, this.#foldersOf);
+    this.#units = unitsOf(scan, deployers, checkout);
     const folders = clusterFolders(this.#units, checkout.root);
     this.#clusterFolders = new Set(folders.length > 1 ? folders : []);
   }

@@ -21,6 +21,8 @@ export interface Unit {
   readonly manifest: ReadFile | undefined;
   /** The deploying objects in it, by key, with the folders that each applies. */
   readonly applies: Map<string, readonly string[]>;
+  /** It holds an object of a kind that applies folders, even if which ones shows only once it is followed. */
+  leads: boolean;
 }
 
 /** The real paths of the folders in this repository that an object applies. */
@@ -34,20 +36,33 @@ export function foldersApplied(
     .map((declared) => realPath(path.join(checkout.root, declared.path)));
 }
 
-export function unitsOf({ files, kustomizations }: Scan, foldersOf: (object: KubeObject) => string[]): Unit[] {
+export function unitsOf(
+  { files, kustomizations }: Scan,
+  deployers: ReadonlyMap<string, Deployer>,
+  checkout: Checkout,
+): Unit[] {
   const outermost = new Set(kustomizations.outermost.map(({ file }) => file));
   const units = new Map<string, Unit>();
   for (const each of files) {
     const { file } = each;
     const isLoose = !isKustomization(file) && !kustomizations.includes(file) && !kustomizations.patches.has(file);
     if (isLoose || outermost.has(file))
-      units.set(file, { file, real: realPath(file), manifest: isLoose ? each : undefined, applies: new Map() });
+      units.set(file, {
+        file,
+        real: realPath(file),
+        manifest: isLoose ? each : undefined,
+        applies: new Map(),
+        leads: false,
+      });
   }
   for (const each of files) {
     for (const object of deployersIn(each)) {
       const holders = [each, ...kustomizations.above(each.file)].flatMap(({ file }) => units.get(file) ?? []);
       const { key } = identityOf(object);
-      for (const { applies } of holders) applies.set(key, [...(applies.get(key) ?? []), ...foldersOf(object)]);
+      for (const unit of holders) {
+        unit.applies.set(key, [...(unit.applies.get(key) ?? []), ...foldersApplied(object, deployers, checkout)]);
+        unit.leads ||= deployers.get(kindIdOf(object))?.folders !== undefined;
+      }
     }
   }
   return [...units.values()];
@@ -57,11 +72,10 @@ export function unitsOf({ files, kustomizations }: Scan, foldersOf: (object: Kub
 export const holdsManifests = (folder: string): boolean => !isChart(folder) || kustomizationIn(folder) !== undefined;
 
 const manifestFoldersOf = ({ applies }: Unit): string[] => [...applies.values()].flat().filter(holdsManifests);
-const appliesFolders = ({ applies }: Unit): boolean => [...applies.values()].flat().length > 0;
 
 /** Of the units that apply folders, those that lie in no folder that another one applies; or the first, if all do. */
 export function startingUnits(units: readonly Unit[]): Unit[] {
-  const leading = units.filter(appliesFolders);
+  const leading = units.filter(({ leads }) => leads);
   const appliers = new MultiMap<string, Unit>();
   for (const unit of leading) for (const folder of manifestFoldersOf(unit)) appliers.add(folder, unit);
   const free = leading.filter((unit) =>
