@@ -18,6 +18,8 @@ const PACKAGES = {
   helm: ['kubernetes-helm'],
   opa: ['opa'],
   conftest: ['conftest'],
+  prometheus: ['prometheus'],
+  promtool: ['prometheus'],
 };
 
 function install(packages: string[]) {
