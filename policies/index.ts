@@ -20,3 +20,6 @@ export const builtInPolicies: readonly Policy[] = [
   runkRbac,
   runkConfig,
 ];
+
+/** Only these are known to give the same findings on a trimmed object as on the whole one. */
+export const isBuiltIn = ({ id }: Policy): boolean => builtInPolicies.some((each) => each.id === id);

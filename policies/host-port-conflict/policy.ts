@@ -2,12 +2,13 @@ import { definePolicy, type Context, type Finding } from '../../src/engine/polic
 import { fieldOf, repeatedClaims } from '../../src/kube/claims.js';
 import { POD } from '../../src/kube/kinds.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
-import type { ReplacesPods } from '../../src/scheduling/host-ports/shortfall.js';
+import type { Caveat, ReplacesPods } from '../../src/scheduling/host-ports/shortfall.js';
 import { claimsPorts } from '../../src/kube/workloads/workload.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
 import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
+import { stuckPods, withStuckPods } from '../stuck-pods.js';
 import { contestedPorts } from './contested-ports.js';
 import { ShortfallWording } from './wording.js';
 
@@ -27,6 +28,9 @@ function withinPod({ claims, replicas, specPath }: PodSet): Finding[] {
     }));
 }
 
+/** Pods that wait with one of these caveats are not stuck. */
+const ENDS_BY_ITSELF = new Set<Caveat | undefined>(['takes-turns', 'evicted', 'temporary']);
+
 /** Pods that will find no node with their ports free: one finding for each port that someone else has. */
 function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context: Context): Finding[] {
   const { podSet, judged } = pods;
@@ -39,7 +43,8 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
   // Without the pods it is not known which of these nodes the workload already runs on.
   const neverDeny =
     isUnconfirmed || caveat === 'unknown-runtime-class' || (judged.fleet !== undefined && !context.cluster.knows(POD));
-  return contestedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
+  const stuck = ENDS_BY_ITSELF.has(caveat) ? undefined : stuckPods(pods, context);
+  const findings = contestedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
     const wording = new ShortfallWording(pods, shortfall, inTheWay, context);
     return claims.map((claim): Finding => ({
       severity: caveat ? 'warn' : 'deny',
@@ -52,6 +57,7 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
       fix: wording.fix(claim),
     }));
   });
+  return findings.map((finding) => withStuckPods(finding, stuck));
 }
 
 export default definePolicy({

@@ -9,15 +9,22 @@ import { predictStall, type Stall } from '../../src/scheduling/host-ports/stall.
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
 import { changesTemplate, checkPodSets, describeNodes } from '../pod-sets.js';
+import { stuckPods, withStuckPods } from '../stuck-pods.js';
+import { failsOnItsNode } from './failing-pods.js';
 
-function describe(when: string, { mode, replicas, surge, specPath }: PodSet, stall: Stall): Omit<Finding, 'severity'> {
+function describe(
+  when: string,
+  { mode, replicas, surge, specPath }: PodSet,
+  stall: Stall,
+  verb = 'will stall',
+): Omit<Finding, 'severity'> {
   const { claim, nodes, maxUnavailable } = stall;
   const where = nodes.length > 0 ? describeNodes(nodes) : 'each node';
   const common = { key: when, path: surge?.path ?? specPath };
   if (mode === 'daemon') {
     return {
       ...common,
-      message: `${when} will stall: maxSurge starts the new pod beside the old one, which holds ${claim.id} on ${where}`,
+      message: `${when} ${verb}: maxSurge starts the new pod beside the old one, which holds ${claim.id} on ${where}`,
       fix: 'set updateStrategy.rollingUpdate to maxSurge: 0 with maxUnavailable: 1',
     };
   }
@@ -25,16 +32,21 @@ function describe(when: string, { mode, replicas, surge, specPath }: PodSet, sta
   const stops = maxUnavailable === 0 ? 'none may stop' : `no more than ${maxUnavailable} may be unavailable`;
   return {
     ...common,
-    message: `${when} will stall: old pods hold ${claim.id} on ${where}, no other eligible node has it free, and ${stops}`,
+    message: `${when} ${verb}: old pods hold ${claim.id} on ${where}, no other eligible node has it free, and ${stops}`,
     fix: `set strategy.rollingUpdate to maxSurge: 0 with maxUnavailable: ${budget}, or strategy.type to Recreate`,
   };
 }
 
 /** A new or audited workload. One that does not fit as it is has a conflict to mend first. */
-function nextUpdate(pods: JudgedPods, { nodeRoles }: Context): Finding[] {
+function nextUpdate(pods: JudgedPods, context: Context): Finding[] {
+  const { nodeRoles } = context;
   const stall = predictStall(pods, pods, nodeRoles);
   if (!stall || predictShortfall(pods, nodeRoles)) return [];
-  return [{ severity: 'warn', ...describe('the next update', pods.podSet, stall) }];
+  const finding: Finding = { severity: 'warn', ...describe('the next update', pods.podSet, stall) };
+  const stuck = stuckPods(pods, context) ?? failsOnItsNode(pods, context);
+  if (!stuck) return [finding];
+  const { message } = describe('the rollout', pods.podSet, stall, 'is stuck');
+  return [withStuckPods({ ...finding, key: 'the rollout', message }, stuck)];
 }
 
 function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChange, context: Context): Finding[] {

@@ -39,6 +39,17 @@ const choice = (flags: string, help: string, values: readonly string[]): Option 
 
 const collect = (next: string, all: string[] | undefined): string[] => [...(all ?? []), next];
 
+function once(next: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('It can be given only once.');
+  return next;
+}
+
+const stateOption = (): Option =>
+  new Option('--state <file>', 'read a snapshot, or kubectl get -o yaml output, in place of a cluster').conflicts([
+    'kubeconfig',
+    'context',
+  ]);
+
 const whenRendering = (flags: string, help: string): Option => new Option(flags, help).implies({ render: true });
 
 const program = new Command('policies')
@@ -130,6 +141,8 @@ command('registration', 'print a ValidatingWebhookConfiguration')
   );
 
 withReport(withCluster(command('audit', 'judge what already runs in a cluster')), CLUSTER_FORMATS)
+  .addOption(stateOption())
+  .option('--without-node <name>', 'report instead what draining this node would strand', once)
   .option('-n, --namespace <name>', 'report on this namespace only')
   .addOption(
     new Option('-A, --all-namespaces', 'report on every namespace, which is the default').conflicts('namespace'),

@@ -3,9 +3,7 @@ import type { Config } from '../settings/config.js';
 import { ApiClient } from '../live/client.js';
 import type { ClusterFlags } from '../live/kubeconfig.js';
 import { listCluster, type ClusterListing, type ListingObserver } from '../live/list-cluster.js';
-import { tell } from './tell.js';
-
-const CLEAR_LINE = '\r\x1b[K';
+import { showProgress, tell } from './tell.js';
 
 export async function readCluster(
   flags: ClusterFlags,
@@ -13,14 +11,11 @@ export async function readCluster(
   onObject?: ListingObserver['onObject'],
 ): Promise<ClusterListing & { namespace: string }> {
   const client = new ApiClient(flags);
-  const show = (line: string): void => {
-    if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE + line);
-  };
   const onProgress = (resource: string, count: number): void => {
-    if (count % 250 === 0) show(`listing ${resource}${count > 0 ? `: ${count}` : ''}`);
+    if (count % 250 === 0) showProgress(`listing ${resource}${count > 0 ? `: ${count}` : ''}`);
   };
   const result = await listCluster(client, config, { onProgress, onObject }).finally(() => {
-    show('');
+    showProgress('');
     client.close();
   });
   if (result.forbidden.length > 0) tell(`not allowed to list ${result.forbidden.join(', ')}; going on without them`);

@@ -4,3 +4,8 @@ import { printable } from '../text/words.js';
 export function tell(message: string): void {
   process.stderr.write(`policies: ${printable(message)}\n`);
 }
+
+/** Replaces the last line of progress, on a terminal only. An empty line takes it away. */
+export function showProgress(line: string): void {
+  if (process.stderr.isTTY && process.env.TERM !== 'dumb') process.stderr.write(`\r\x1b[K${printable(line)}`);
+}

@@ -33,6 +33,8 @@ export interface Finding {
   readonly innerLine?: number;
   /** The key of an object that gets this same finding when it is judged. A report that has both keeps that one. */
   readonly sharedWith?: string;
+  /** In an audit: the workload is stuck now, and these are the names of its pods that are Pending because of this. */
+  readonly pendingPods?: readonly string[];
 }
 
 /** A JSON Schema for one setting. Its `description` is shown when a value does not fit. */

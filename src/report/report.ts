@@ -22,6 +22,9 @@ export interface ReportedFinding {
   readonly message: string;
   readonly fix: string;
   readonly remedy?: string | undefined;
+  /** In an audit: the failure has happened, and is not only predicted. */
+  readonly stuck?: true | undefined;
+  readonly pendingPods?: readonly string[] | undefined;
 }
 
 /** A finding, with what only some formats use. */
@@ -80,7 +83,7 @@ function itemsOf({ judged, cluster }: JudgedSet, list: 'findings' | 'audited' | 
   const items = new Map<string, Item>();
   for (const { object, verdict, placeOf } of judged) {
     for (const ruling of verdict[list]) {
-      const { policy, severity, message, fix, remedy, sharedWith } = ruling;
+      const { policy, severity, message, fix, remedy, sharedWith, pendingPods } = ruling;
       const there =
         sharedWith === undefined || sharedWith === identityOf(object).key
           ? undefined
@@ -100,6 +103,7 @@ function itemsOf({ judged, cluster }: JudgedSet, list: 'findings' | 'audited' | 
         message,
         fix,
         remedy,
+        ...(pendingPods && { stuck: true as const, pendingPods }),
       };
       const id = JSON.stringify([policy, key, file, line, finding.path, message]);
       if (items.get(id)?.finding.severity === 'deny') continue;

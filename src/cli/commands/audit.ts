@@ -1,29 +1,27 @@
+import { isBuiltIn } from '../../../policies/index.js';
 import { auditNeeds } from '../../engine/audit.js';
 import { evaluate, type Environment } from '../../engine/evaluate.js';
 import type { KubeObject } from '../../kube/object.js';
-import { loadConfig } from '../../settings/config.js';
-import { Cluster } from '../../state/cluster.js';
-import { Resource } from '../../state/resource.js';
-import { stateOf } from '../../state/snapshot.js';
-import type { ClusterFlags } from '../../live/kubeconfig.js';
-import { withValue } from '../../text/value.js';
-import { readCluster } from '../read-cluster.js';
-import { buildReport } from '../../report/report.js';
 import { printReport, type ReportFlags } from '../../report/formats/index.js';
+import { buildReport, type Judged, type Report } from '../../report/report.js';
+import { loadConfig, type Config } from '../../settings/config.js';
+import { Resource } from '../../state/resource.js';
+import { withValue } from '../../text/value.js';
+import { auditDrain } from '../audit-drain.js';
+import { readStored, type StoredFlags } from '../read-stored.js';
+import { showProgress } from '../tell.js';
 
-export interface AuditFlags extends ReportFlags, ClusterFlags {
+export interface AuditFlags extends ReportFlags, StoredFlags {
   readonly config?: string;
   readonly namespace?: string;
+  readonly withoutNode?: string;
 }
 
-export async function audit(flags: AuditFlags): Promise<number> {
-  const config = await loadConfig(flags.config);
-  const { policies, settings } = config;
-  const needOf = auditNeeds(policies);
-
+async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
+  const needOf = auditNeeds(config.policies);
   // The whole cluster is read even for one namespace, since host ports and grants cross namespaces.
   const subjects = new Map<string, KubeObject | undefined>();
-  const { snapshot, forbidden } = await readCluster(flags, config, (resource) => {
+  const { cluster, skipped, isTrimmed } = await readStored(flags, config, (resource) => {
     const { key, namespace } = resource.identity;
     const need = flags.namespace === undefined || flags.namespace === namespace ? needOf(resource) : 'skip';
     if (need === 'clear') subjects.set(key, undefined);
@@ -31,17 +29,36 @@ export async function audit(flags: AuditFlags): Promise<number> {
       subjects.set(key, withValue(resource.object, ['metadata', 'managedFields'], undefined) as KubeObject);
   });
 
-  const cluster = new Cluster({ ...stateOf(snapshot, config.trim), judging: 'stored' });
-  const environment: Environment = { policies, settings, cluster, stage: 'audit', now: new Date() };
-  const judged = [...subjects.values()]
-    .filter((object) => object !== undefined)
-    .map((object) => ({
-      object,
-      verdict: evaluate({ resource: new Resource(object) }, environment),
-      placeOf: () => ({ object }),
+  // A user's policy expects the whole object, and would report each field that trimming took away.
+  const policies = config.policies.filter((policy) => !isTrimmed || isBuiltIn(policy));
+  const leftOut = config.policies
+    .filter((policy) => !policies.includes(policy))
+    .map(({ id }) => ({
+      file: flags.state ?? '',
+      reason: `the policy ${id} needs whole objects, which no snapshot has`,
     }));
-  const skipped = forbidden.map((file) => ({ file, reason: 'not allowed to list them in all namespaces' }));
-  const nothing = { file: flags.namespace ?? 'cluster', message: 'nothing to check: found no object to judge' };
-  const totals = { checked: subjects.size, skipped, errors: subjects.size === 0 ? [nothing] : [] };
-  return printReport(buildReport([{ judged }], totals, config, environment.now), flags);
+
+  const environment: Environment = { policies, settings: config.settings, cluster, stage: 'audit', now: new Date() };
+  const objects = [...subjects.values()].filter((object) => object !== undefined);
+  const judged = objects.map((object, index): Judged => {
+    if (index % 250 === 0) showProgress(`judged ${index} of ${objects.length}`);
+    return { object, verdict: evaluate({ resource: new Resource(object) }, environment), placeOf: () => ({ object }) };
+  });
+  showProgress('');
+
+  const place = flags.namespace ?? flags.state ?? 'cluster';
+  const errors = subjects.size === 0 ? [{ file: place, message: 'nothing to check: found no object to judge' }] : [];
+  const totals = { checked: subjects.size, skipped: [...skipped, ...leftOut], errors };
+  const report = buildReport([{ judged }], totals, config, environment.now);
+  const stuckFirst = report.items.toSorted((a, b) => Number(!a.finding.stuck) - Number(!b.finding.stuck));
+  return { ...report, items: stuckFirst };
+}
+
+export async function auditReport(flags: AuditFlags): Promise<Report> {
+  const config = await loadConfig(flags.config);
+  return flags.withoutNode === undefined ? auditStored(flags, config) : auditDrain(flags.withoutNode, flags, config);
+}
+
+export async function audit(flags: AuditFlags): Promise<number> {
+  return printReport(await auditReport(flags), flags);
 }

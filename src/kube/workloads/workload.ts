@@ -39,6 +39,11 @@ export function claimsPorts({ podSets }: Workload): boolean {
 
 const MIRROR_POD = 'kubernetes.io/config.mirror';
 
+/** The API server's copy of a static pod, which a kubelet runs from a file. */
+export function isMirrorPod(pod: KubeObject): boolean {
+  return at(pod, ['metadata', 'annotations', MIRROR_POD]) != null;
+}
+
 const MARK_LABELS = [...HASH_LABELS.keys(), ...MANAGER_LABELS];
 const MARK_ANNOTATIONS = [...MANAGER_ANNOTATIONS, ALLOW_ANNOTATION];
 
@@ -80,6 +85,6 @@ export function authorshipOf(object: KubeObject): 'direct' | 'covered' | 'indire
   const owner = controllerOf(object);
   if (owner && owner.kindId !== 'Pod' && isWorkloadKind(owner.kindId)) return 'covered';
   if (containsPlaceholder(metadataOf(object).ownerReferences)) return 'indirect';
-  if (kindId === 'Pod' && at(object, ['metadata', 'annotations', MIRROR_POD]) != null) return 'indirect';
+  if (kindId === 'Pod' && isMirrorPod(object)) return 'indirect';
   return owner && ['Pod', 'ReplicaSet.apps', 'Job.batch'].includes(kindId) ? 'indirect' : 'direct';
 }

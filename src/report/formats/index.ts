@@ -5,7 +5,7 @@ import { exitCodeOf, type Report } from '../report.js';
 import { github } from './github.js';
 import { json } from './json.js';
 import { junit } from './junit.js';
-import { policyReport } from './policy-report.js';
+import { openReport, policyReport } from './policy-report.js';
 import { sarif } from './sarif.js';
 import { text } from './text.js';
 
@@ -22,6 +22,7 @@ const WRITERS: Record<Format, (report: Report, failOn: Severity) => string> = {
   junit,
   github,
   policyreport: policyReport,
+  openreports: openReport,
 };
 
 /** Returns the exit code. */

@@ -1,27 +1,32 @@
-/** The Kubernetes Policy working group's format: one PolicyReport for each namespace, and a ClusterPolicyReport. */
+/** The Kubernetes Policy working group's format: one report for each namespace, and one for the cluster. */
 import { toYaml } from '../../text/yaml.js';
 import type { Item, Report } from '../report.js';
 
-function reportFor(namespace: string | undefined, items: readonly Item[]): object {
-  const results = items.map(({ finding: { policy, severity, object, path, message, fix }, apiVersion }) => ({
+interface Api {
+  readonly apiVersion: string;
+  readonly kind: string;
+}
+
+function reportFor(api: Api, namespace: string | undefined, items: readonly Item[]): object {
+  const results = items.map(({ finding: { policy, severity, object, path, message, fix, stuck }, apiVersion }) => ({
     source: 'landfall',
     policy,
     result: severity === 'deny' ? 'fail' : 'warn',
     message,
     resources: [{ apiVersion, ...object }],
-    properties: { path, fix },
+    properties: { path, fix, ...(stuck && { stuck: 'true' }) },
   }));
   const total = (result: string): number => results.filter((each) => each.result === result).length;
   return {
-    apiVersion: 'wgpolicyk8s.io/v1alpha2',
-    kind: namespace === undefined ? 'ClusterPolicyReport' : 'PolicyReport',
+    apiVersion: api.apiVersion,
+    kind: namespace === undefined ? `Cluster${api.kind}` : api.kind,
     metadata: { name: 'landfall', namespace, labels: { 'app.kubernetes.io/managed-by': 'landfall' } },
     summary: { pass: 0, fail: total('fail'), warn: total('warn'), error: 0, skip: 0 },
     results,
   };
 }
 
-export function policyReport({ items, audited }: Report): string {
+function reportsIn(api: Api, { items, audited }: Report): string {
   const byNamespace = new Map<string | undefined, Item[]>([[undefined, []]]);
   for (const item of [...items, ...audited]) {
     const { namespace } = item.finding.object;
@@ -29,5 +34,14 @@ export function policyReport({ items, audited }: Report): string {
     group.push(item);
     byNamespace.set(namespace, group);
   }
-  return toYaml(Array.from(byNamespace, ([namespace, group]) => reportFor(namespace, group)));
+  return toYaml(Array.from(byNamespace, ([namespace, group]) => reportFor(api, namespace, group)));
+}
+
+export function policyReport(report: Report): string {
+  return reportsIn({ apiVersion: 'wgpolicyk8s.io/v1alpha2', kind: 'PolicyReport' }, report);
+}
+
+/** The format's new home has the same fields: config/crd/openreports.io_clusterreports.yaml in openreports/reports-api. */
+export function openReport(report: Report): string {
+  return reportsIn({ apiVersion: 'openreports.io/v1alpha1', kind: 'Report' }, report);
 }

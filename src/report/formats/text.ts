@@ -17,6 +17,7 @@ function describe({ finding, excerpt }: Item, { bold, dim, red, yellow }: Colors
     (severity === 'deny' ? red : yellow)(severity),
     policy,
     printable(subjectOf(finding)),
+    ...(finding.stuck ? [bold('stuck now')] : []),
   ];
   return [
     heading.join('  '),
@@ -76,7 +77,9 @@ export function text(report: Report): string {
     ...describeSkips(report.skipped).map((line) => colors.dim(printable(line))),
     ...report.expiredExemptions.map((entry) => `${colors.yellow('note')}  ${printable(describeExemption(entry))}`),
   ];
-  const summary = `${plural(report.workloads, 'workload')} judged\n${summaryOf(report)}`;
+  const stuck = new Set(report.items.filter(({ finding }) => finding.stuck).map(({ finding }) => subjectOf(finding)));
+  const ofThem = stuck.size > 0 ? `, ${stuck.size} stuck now` : '';
+  const summary = `${plural(report.workloads, 'workload')} judged${ofThem}\n${summaryOf(report)}`;
   const blocks = [...report.items.map((item) => describe(item, colors)), notes.join('\n'), summary];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }

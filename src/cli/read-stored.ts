@@ -1,0 +1,61 @@
+/** What a cluster holds, from the cluster itself or from `--state`, for the commands that look at nothing else. */
+import { InputError } from '../io/read.js';
+import type { ClusterNode } from '../kube/nodes.js';
+import type { ClusterFlags } from '../live/kubeconfig.js';
+import { fleetOf, type Fleet } from '../scheduling/fleet.js';
+import type { Config } from '../settings/config.js';
+import type { Skip } from '../sources/input.js';
+import { readState } from '../sources/state.js';
+import { Cluster } from '../state/cluster.js';
+import { Resource } from '../state/resource.js';
+import { isSnapshotHeader, stateOf } from '../state/snapshot.js';
+import { unknownName } from '../text/unknown-name.js';
+
+export interface StoredFlags extends ClusterFlags {
+  readonly state?: string;
+}
+
+export interface Stored {
+  readonly cluster: Cluster;
+  /** The kinds that could not be listed. */
+  readonly skipped: readonly Skip[];
+  /** The objects came from a snapshot, and so are trimmed. */
+  readonly isTrimmed: boolean;
+}
+
+/** `onObject` sees each object as whole as the source has it, and may see one twice. */
+export async function readStored(
+  flags: StoredFlags,
+  config: Config,
+  onObject?: (resource: Resource) => void,
+): Promise<Stored> {
+  if (flags.state !== undefined) {
+    const { stored, knowledge, originals } = await readState(flags.state, config.trim, config.scope);
+    for (const object of originals.values()) onObject?.(new Resource(object));
+    const isTrimmed = [...originals.values()].some(isSnapshotHeader);
+    return { cluster: new Cluster({ stored, knowledge, judging: 'stored' }), skipped: [], isTrimmed };
+  }
+  const { readCluster } = await import('./read-cluster.js');
+  const { snapshot, forbidden } = await readCluster(flags, config, onObject);
+  return {
+    cluster: new Cluster({ ...stateOf(snapshot, config.trim), judging: 'stored' }),
+    skipped: forbidden.map((file) => ({ file, reason: 'not allowed to list them in all namespaces' })),
+    isTrimmed: false,
+  };
+}
+
+/** For questions that cannot be answered without the nodes and the pods. An empty answer would read as good news. */
+export function requireFleet(cluster: Cluster): Fleet {
+  const fleet = fleetOf(cluster);
+  if (fleet && cluster.knows('Pod')) return fleet;
+  throw new InputError(
+    `the ${fleet ? 'pods' : 'nodes'} are not known: the state lacks them, or they may not be listed`,
+  );
+}
+
+export function requireNode(fleet: Fleet, name: string): ClusterNode {
+  const node = fleet.named(name);
+  if (node) return node;
+  const names = Array.from(fleet.all(), (each) => each.name);
+  throw new InputError(names.length > 0 ? unknownName('node', name, names) : 'the cluster has no nodes');
+}

@@ -1,0 +1,212 @@
+/** `policies audit` on a state in a file: what is stuck, and what a drain would strand. */
+import path from 'node:path';
+import { loadAll } from 'js-yaml';
+import t from 'tap';
+import { auditReport } from '../../src/cli/commands/audit.js';
+import { openReport } from '../../src/report/formats/policy-report.js';
+import { text } from '../../src/report/formats/text.js';
+import { exitCodeOf } from '../../src/report/report.js';
+import { snapshotHeader } from '../../src/state/snapshot.js';
+import { kindIdOf } from '../../src/kube/object.js';
+import { kindsRead } from '../../src/subjects/registry.js';
+import { deployment, EDGE, HOSTNAME, node, pod, workload, yaml } from '../support/manifests.js';
+import { scratch } from '../support/process.js';
+import { defaultConfig, throughSnapshot } from '../support/state.js';
+
+function audit(objects, flags = {}, files = {}) {
+  const folder = scratch({ 'state.yaml': yaml(objects.flat(Infinity)), 'landfall.yaml': '{}', ...files });
+  return auditReport({ state: path.join(folder, 'state.yaml'), config: path.join(folder, 'landfall.yaml'), ...flags });
+}
+const findings = async (...args) => (await audit(...args)).items.map(({ finding }) => finding);
+const brief = async (...args) =>
+  (await findings(...args)).map(({ severity, object, message }) => `${severity} ${object.name}: ${message}`);
+const snapshotOf = (objects) => [
+  snapshotHeader(kindsRead(defaultConfig.policies).map(kindIdOf)),
+  ...objects.flat(Infinity).flatMap((each) => throughSnapshot(each) ?? []),
+];
+
+const on = (name) => ({ nodeSelector: { [HOSTNAME]: name } });
+
+/** A ReplicaSet of the Deployment, with a pod for each place. A place is a node, or undefined for a Pending pod. */
+function replicaSet(owner, hash, places, options) {
+  const { name } = owner.metadata;
+  const set = workload('ReplicaSet', `${name}-${hash}`, { ...options, replicas: places.length });
+  set.metadata.ownerReferences = [{ apiVersion: 'apps/v1', kind: 'Deployment', name, controller: true }];
+  const podAt = (nodeName, index) =>
+    pod(`${name}-${hash}-${index}`, { ...options, owner: set, nodeName, phase: nodeName ? 'Running' : 'Pending' });
+  return [set, ...places.map(podAt)];
+}
+
+function running(name, places, options = {}) {
+  const owner = deployment(name, { ...options, replicas: places.length });
+  return [owner, replicaSet(owner, 'a', places, options)];
+}
+
+function rollingOut(oldPlaces, newPlaces, options = { ports: [8080] }) {
+  const owner = workload('Deployment', 'panel', { ...options, image: 'app:2', replicas: oldPlaces.length });
+  return [
+    owner,
+    replicaSet(owner, 'a', oldPlaces, options),
+    replicaSet(owner, 'b', newPlaces, { ...options, image: 'app:2' }),
+  ];
+}
+
+t.test('a stuck rollout is told from one that will stall', async (t) => {
+  const stuck = [node('kiln'), rollingOut(['kiln'], [undefined])];
+  const report = await audit(stuck);
+  t.match(
+    report.items.map(({ finding }) => finding),
+    [{ policy: 'host-port-rollout', severity: 'deny', stuck: true, pendingPods: ['panel-b-0'] }],
+    'it is denied, and its pod is named',
+  );
+  t.equal(exitCodeOf(report, 'deny'), 1, 'the exit code is 1');
+  t.match(
+    text(report),
+    /panel {2}stuck now\n {2}the rollout is stuck: .*panel-b-0 is Pending[^]*1 stuck now/,
+    'the text says so',
+  );
+  t.same(await findings(snapshotOf(stuck)), await findings(stuck), 'a snapshot gives the same');
+
+  const [calm] = await findings([node('kiln'), rollingOut(['kiln'], [])]);
+  t.match(
+    calm,
+    { severity: 'warn', message: /^the next update will stall/, stuck: undefined },
+    'with no new pod it only will stall',
+  );
+  t.match(await findings([node('kiln', {}), stuck[1]]), [{ severity: 'warn', stuck: true }], 'off the edge it warns');
+  t.match(
+    await findings([stuck, node('press', EDGE, { unschedulable: true })]),
+    [{ severity: 'deny', stuck: true }],
+    'a cordoned node that may come back does not excuse it',
+  );
+  t.same(await brief([stuck, node('press')]), [], 'a pod that has a free node is not stuck');
+  t.match(
+    await findings(stuck, {}, { 'landfall.yaml': 'mode: warn' }),
+    [{ severity: 'warn', stuck: true }],
+    'the mode still decides the severity',
+  );
+});
+
+t.test('a rollout with nodeName is stuck although no pod is Pending', async (t) => {
+  const objects = rollingOut(['kiln'], ['kiln'], { ports: [8080], nodeName: 'kiln' });
+  objects[2][1].status.phase = 'Failed';
+  const expected = [{ severity: 'deny', stuck: true, pendingPods: { length: 0 } }];
+  t.match(await findings([node('kiln'), objects]), expected, 'the ReplicaSets show it');
+  t.match(await findings(snapshotOf([node('kiln'), objects])), expected, 'also in a snapshot');
+});
+
+t.test('a conflict names the pods that wait', async (t) => {
+  const held = [node('kiln'), node('press'), running('first', ['kiln'], { ports: [80], ...on('kiln') })];
+  const second = running('second', ['press', undefined, undefined], { ports: [80] });
+  t.match(
+    await findings([held, second]),
+    [{ object: { name: 'second' }, pendingPods: ['second-a-1', 'second-a-2'], message: /are Pending$/ }],
+    'the running one is left out',
+  );
+
+  const daemon = workload('DaemonSet', 'agent', { ports: [80] });
+  const daemonPods = [
+    pod('agent-1', { owner: daemon, ports: [80], nodeName: 'press' }),
+    pod('agent-2', { owner: daemon, ports: [80], phase: 'Pending', ...on('kiln') }),
+  ];
+  t.match(await findings([held, daemon, daemonPods]), [{ pendingPods: ['agent-2'] }], "a DaemonSet's pod");
+  t.match(
+    await findings([held, pod('late', { ports: [80], nodeName: 'kiln', phase: 'Pending' })]),
+    [{ object: { name: 'late' }, pendingPods: ['late'] }],
+    'a pod that is bound behind another',
+  );
+
+  const job = workload('Job', 'batch', { ports: [81], replicas: 2, ...on('kiln') });
+  const turns = [{ nodeName: 'kiln' }, { phase: 'Pending' }].map((more, index) =>
+    pod(`batch-${index}`, { owner: job, ports: [81], ...on('kiln'), ...more }),
+  );
+  t.match(
+    await findings([held, job, turns]),
+    [{ severity: 'warn', stuck: undefined }],
+    'pods that take turns are not stuck',
+  );
+});
+
+t.test("a user's policy is not run on a snapshot", async (t) => {
+  const files = {
+    'landfall.yaml': 'modules: [own.mjs]',
+    'own.mjs': `export default { id: 'has-image', summary: 's', subject: 'workload', check: ({ workload }) =>
+      workload.podSets[0].spec.containers[0].image === 'app:2' ? [] : [{ severity: 'deny', key: 'k', path: [], message: 'm', fix: 'f' }] };`,
+  };
+  t.same(await brief([deployment('web')], {}, files), ['deny web: m'], 'it runs on whole objects');
+  const { items, skipped } = await audit(snapshotOf([deployment('web', { image: 'app:2' })]), {}, files);
+  t.match({ items, skipped }, { items: { length: 0 }, skipped: [{ reason: /has-image/ }] }, 'it is named as skipped');
+});
+
+t.test('OpenReports', async (t) => {
+  const reports = loadAll(openReport(await audit([node('kiln'), rollingOut(['kiln'], [undefined])])));
+  const apiVersion = 'openreports.io/v1alpha1';
+  const results = [{ policy: 'host-port-rollout', result: 'fail', properties: { stuck: 'true' } }];
+  t.match(
+    reports,
+    [
+      { apiVersion, kind: 'ClusterReport' },
+      { apiVersion, kind: 'Report', results },
+    ],
+    'both kinds',
+  );
+});
+
+t.test('--without-node', async (t) => {
+  const fleet = [node('kiln'), node('press')];
+  const drain = (...objects) => brief([fleet, objects], { withoutNode: 'kiln' });
+  const broker = (options = {}) => running('broker', ['kiln'], { ports: [1883], ...options });
+  const rival = running('rival', ['press'], { ports: [1883] });
+  const daemon = workload('DaemonSet', 'agent', { ports: [9100] });
+  const table = [
+    ['a pod with a free node moves', [broker()], undefined],
+    [
+      'a held port strands it',
+      [broker(), rival],
+      /^deny broker: .*strands pod broker-a-0: 1883.TCP is held by Deployment default.rival on node press/,
+    ],
+    ['so does its own other replica', [running('two', ['kiln', 'press'], { ports: [80] })], /^deny two: .*two-a-0/],
+    [
+      'a pinned pod needs no port to be stranded',
+      [running('web', ['kiln'], on('kiln'))],
+      /^deny web: .*1 node\(s\) didn't match.*1 node\(s\) were unschedulable/,
+    ],
+    [
+      'a higher priority preempts',
+      [broker({ priority: 10 }), rival],
+      /^warn broker: .*preempt a pod of Deployment default.rival/,
+    ],
+    ['nodeName comes back', [broker({ nodeName: 'kiln' })], /^warn broker: .*names the node/],
+    [
+      'a toleration comes back',
+      [broker({ tolerations: [{ operator: 'Exists' }] }), rival],
+      /^warn broker: .*tolerates the cordon/,
+    ],
+    ['a bare pod is lost', [pod('bare', { nodeName: 'kiln' })], /^warn bare: .*--force/],
+    ['a finished pod is no loss', [pod('done', { nodeName: 'kiln', phase: 'Succeeded' })], undefined],
+    [
+      "a DaemonSet's pod stays",
+      [daemon, pod('agent-1', { owner: daemon, ports: [9100], nodeName: 'kiln', ...on('kiln') })],
+      undefined,
+    ],
+    ['a static pod stays', [pod('etcd', { owner: fleet[0], nodeName: 'kiln', ...on('kiln') })], undefined],
+    ['a pod that is Pending already is not blamed on the drain', [running('web', [undefined], on('kiln'))], undefined],
+  ];
+  for (const [name, objects, expected] of table) t.match((await drain(objects)).join('\n'), expected ?? /^$/, name);
+
+  const cloud = [node('kiln', {}), node('press', {}), broker(), rival];
+  t.match(await brief(cloud, { withoutNode: 'kiln' }), [/^warn broker: .*strands/], 'off the edge it warns');
+  t.same(await brief(cloud, { withoutNode: 'kiln', namespace: 'other' }), [], '-n narrows the report');
+  const saved = snapshotOf([fleet, broker(), rival, running('web', ['kiln'], on('kiln')), running('free', ['kiln'])]);
+  t.match(
+    await audit(saved, { withoutNode: 'kiln' }),
+    { items: { length: 2, 1: { finding: { message: /strands its pods/ } } }, skipped: { length: 1 } },
+    'a snapshot shows a confined workload, and says what it lacks',
+  );
+  await t.rejects(
+    audit([fleet], { withoutNode: 'klin' }),
+    /unknown node "klin"; the nearest is "kiln"/,
+    'a misspelt node',
+  );
+  await t.rejects(audit([broker()], { withoutNode: 'kiln' }), /the nodes are not known/, 'a state with no nodes');
+});
