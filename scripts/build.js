@@ -15,6 +15,24 @@ const clientApart = {
     onResolve({ filter: /^@kubernetes\// }, () => ({ path: './kube-config.cjs', external: true })),
 };
 
+const PARSERS = 'src/subjects/node-settings/scripts/parsers.ts';
+
+/** Puts a stand-in for each of the script parsers' functions, which loads their file when it is first called. */
+const parsersApart = {
+  name: 'parsers-apart',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /node-settings.scripts.parsers\.ts$/ }, () => ({
+      contents: [
+        "import { createRequire } from 'node:module';",
+        'let parsers;',
+        "const load = () => (parsers ??= createRequire(import.meta.url)('./script-parsers.cjs'));",
+        ...['forEachChild', 'parseShell', 'parseJinja'].map(
+          (name) => `export const ${name} = (...args) => load().${name}(...args);`,
+        ),
+      ].join('\n'),
+    })),
+};
+
 /** The client's generated API classes take 60 MiB and are never called. This lets the bundler leave them out. */
 const withoutUnusedApis = {
   name: 'without-unused-apis',
@@ -38,7 +56,7 @@ const results = await Promise.all([
     sourcesContent: false,
     lineLimit: 200,
     external,
-    plugins: [clientApart],
+    plugins: [parsersApart, clientApart],
     define: { 'import.meta.url': '__filename' },
   }),
   build({
@@ -47,7 +65,21 @@ const results = await Promise.all([
     outfile: 'dist/kube-config.cjs',
     plugins: [withoutUnusedApis],
   }),
-  build({ ...common, entryPoints: ['src/index.ts'], outfile: 'dist/index.js', format: 'esm', external }),
+  build({
+    ...common,
+    entryPoints: ['src/index.ts'],
+    outfile: 'dist/index.js',
+    format: 'esm',
+    external,
+    plugins: [parsersApart],
+  }),
+  build({
+    ...common,
+    entryPoints: [PARSERS],
+    outfile: 'dist/script-parsers.cjs',
+    minifyWhitespace: true,
+    lineLimit: 200,
+  }),
 ]);
 chmodSync('dist/cli.cjs', 0o755);
 

@@ -5,6 +5,7 @@ import { markPatches, writtenInputs } from './files/entries.js';
 import { problemsOf, scan, type Scan } from './files/scan.js';
 import type { Inputs, ReadOptions, Skip } from './input.js';
 import { formatRef, identityOf } from '../kube/object.js';
+import { withoutIdleContext } from '../subjects/node-settings/index.js';
 import { hasPlaceholder } from '../text/unknown.js';
 
 /** Everything that only `--render` can examine. */
@@ -48,7 +49,7 @@ export async function readInputs(paths: readonly string[], options: ReadOptions)
       reason: 'its kind or apiVersion is a placeholder; fill it in, and pipe the result to: policies test -',
     }));
   return {
-    inputs: markPatches(read.inputs),
+    inputs: markPatches(withoutIdleContext(read.inputs)),
     skipped: [...read.skipped, ...unknownKinds],
     errors: [...found.errors, ...read.errors],
     releases: read.releases,

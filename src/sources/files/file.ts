@@ -1,6 +1,6 @@
 /** Decides what one file is: manifests, kubelet settings, a template, something broken, or none of our business. */
 import { isKubeObject } from '../../kube/object.js';
-import { isCarrier, isCarrierFileName, syntaxErrorsIn } from '../../subjects/node-settings/index.js';
+import { isCarrier, isCarrierFileName, problemsIn } from '../../subjects/node-settings/index.js';
 import { maskPlaceholders } from '../../text/unknown.js';
 import { isFields } from '../../text/value.js';
 import { parseDocuments, type Document, type ParseError } from '../../text/yaml.js';
@@ -15,6 +15,8 @@ export interface Contents {
   /** It is in a format of its own, such as a systemd unit, and is to be read whole. */
   readonly isText?: boolean;
   readonly isTemplate?: boolean;
+  /** Why some of it, or all, was not checked. */
+  readonly skipReason?: string;
 }
 
 const NOTHING: Contents = { documents: [], errors: [] };
@@ -22,6 +24,8 @@ const DATA_FILE = /\.(?:ya?ml|json)$/i;
 /** A template of a README is of no concern, though it may show manifests. */
 const TEMPLATE_FILE = /(?<!\.md)\.(?:j2|jinja2?|tpl|tmpl|gotmpl|tftpl|erb|jsonnet)$/i;
 const ACTION = /\{\{|\{%/;
+const HAS_STATEMENTS = /(?:\{%[-+]?|%\{~?)\s*(?:if|for)\s/;
+const HAS_PODS = /\bcontainers["']?\s*:/;
 /** A broken file is reported only if it was meant for Kubernetes. */
 const LOOKS_LIKE_OURS = /\bapiVersion["']?\s*:|^["']?kind["']?\s*:\s*["']?[A-Z]|^kubelet[-_]|native\.cgroupdriver/m;
 
@@ -37,6 +41,12 @@ export const SED_PLACEHOLDER = /([%@])\1?[A-Za-z_][\w.-]*\1/;
 function failsAt(placeholder: RegExp, text: string, errors: readonly ParseError[]): boolean {
   const lines = text.split('\n');
   return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => placeholder.test(each)));
+}
+
+/** A unit, a runtime's config, a script or a template that has a bearing on a kubelet. It is read whole. */
+function asNodeText(file: string, text: string): Contents | undefined {
+  const source = { file, text };
+  return isCarrier(source) ? { documents: [], isText: true, ...problemsIn(source) } : undefined;
 }
 
 /** A template's objects are not checked, since what it leaves open may be what mends them. Kubelet files are. */
@@ -57,14 +67,21 @@ function asTemplate(file: string, text: string, errors: readonly ParseError[]): 
 
 /** `named`: the user pointed at this very file, so whatever is wrong with it is an error. */
 export function readContents(file: string, text: string, named: boolean): Contents {
-  if (TEMPLATE_FILE.test(file)) return { ...NOTHING, isTemplate: named || LOOKS_LIKE_OURS.test(text) };
+  if (TEMPLATE_FILE.test(file)) {
+    const settings = asNodeText(file, text);
+    if (settings && settings.skipReason === undefined) return { ...settings, isTemplate: HAS_PODS.test(text) };
+    return { ...NOTHING, ...settings, isTemplate: named || LOOKS_LIKE_OURS.test(text) };
+  }
   if (!DATA_FILE.test(file) && !isKustomization(file)) {
-    const isStream = named && !isCarrierFileName(file) && LOOKS_LIKE_OURS.test(text);
-    const source = { file, text };
-    if (!isStream && isCarrier(source)) return { documents: [], errors: syntaxErrorsIn(source), isText: true };
-    if (!named) return NOTHING;
+    const isScript = text.startsWith('#!') || /\.(?:sh|bash|tf|tfvars)$/.test(file);
+    const isStream = named && !isScript && !isCarrierFileName(file) && LOOKS_LIKE_OURS.test(text);
+    const settings = isStream ? undefined : asNodeText(file, text);
+    if (settings) return settings;
+    if (!named || isScript) return NOTHING;
   }
   const parsed = parseDocuments(text);
+  const settings = parsed.errors.length > 0 && HAS_STATEMENTS.test(text) ? asNodeText(file, text) : undefined;
+  if (settings) return { ...settings, isTemplate: HAS_PODS.test(text) };
   const template = parsed.errors.length > 0 ? asTemplate(file, text, parsed.errors) : undefined;
   if (template) return template;
 

@@ -55,8 +55,8 @@ export function problemsOf(
 ): Pick<Inputs, 'skipped' | 'errors'> {
   return {
     skipped: files
-      .filter(({ contents }) => contents.isTemplate)
-      .map(({ file }) => ({ file, reason: FILL_IN_TEMPLATE })),
+      .filter(({ contents }) => contents.skipReason ?? contents.isTemplate)
+      .map(({ file, contents }) => ({ file, reason: contents.skipReason ?? FILL_IN_TEMPLATE })),
     errors: files
       .filter(({ file, contents }) => !patches.has(file) || contents.documents.length === 0)
       .flatMap(({ file, contents }) => contents.errors.map((error) => ({ file, ...error }))),

@@ -76,6 +76,7 @@ export function describeNodes(nodeFiles: readonly NodeFile[]): NodeDescription[]
   const configs = each(withRole(nodeFiles, 'config'));
   const commands = [
     ...services(withRole(nodeFiles, 'unit', 'unit-drop-in', 'environment')).flatMap(commandOf),
+    ...withRole(nodeFiles, 'command'),
     ...k3sCommands(withRole(nodeFiles, 'k3s')),
   ];
   const registered = pair(configs, each(withRole(nodeFiles, 'registration')));

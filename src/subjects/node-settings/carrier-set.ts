@@ -1,13 +1,15 @@
+import { isKubeObject } from '../../kube/object.js';
 import type { Source } from '../../text/source.js';
 import { at } from '../../text/value.js';
 import { isKubeEdge, KUBELET_VERSION_PATH, nodeFactsOf, type NodeFacts } from './node-facts.js';
-import { describeNodes } from './assemble.js';
+import { describeTogether } from './read-documents.js';
+import { describeTemplates } from './read-script.js';
 import { settingsOf, type NodeSettings, type Surroundings } from './node-settings.js';
 import { Cursor } from './origin.js';
 import { withRole } from './node-file.js';
 import { declaredVersion, type NodeDescription } from './node-description.js';
 import { readSource } from './read-source.js';
-import type { SourceContents } from './source-contents.js';
+import { hasSettings, type SourceContents } from './source-contents.js';
 import { runtimeConfigs, type RuntimeConfigs } from './runtimes.js';
 import { hasSavedSettings, restoreSettings } from './saved-settings.js';
 
@@ -20,26 +22,44 @@ function readOnce(source: Source): SourceContents | undefined {
   return contents;
 }
 
-/** Whether the source says something about a kubelet or a runtime. */
+/** Whether the source belongs in a set. It may only give context to the others, as a file of Ansible's variables does. */
 export function isCarrier(source: Source): boolean {
   return nodeFactsOf(source.value) !== undefined || readOnce(source) !== undefined || hasSavedSettings(source.value);
 }
 
-/** Why a runtime would refuse this file of its own, if it would. */
-export function syntaxErrorsIn(source: Source): { line: number; message: string }[] {
-  const files = withRole(readOnce(source)?.nodeFiles ?? [], 'runtime');
+/** Leaves out the files that only give context, unless there is a template to fill in or a cgroup to look for. */
+export function withoutIdleContext<T extends { readonly source: Source }>(inputs: readonly T[]): T[] {
+  const all = inputs.map(({ source }) => (isKubeObject(source.value) ? undefined : readOnce(source)));
+  const hasTemplate = all.some((contents) => contents?.template);
+  const hasAnySettings = all.some((contents) => contents && hasSettings(contents));
+  return inputs.filter((_, index) => {
+    const contents = all[index];
+    if (!contents || hasSettings(contents)) return true;
+    return contents.variables?.length ? hasTemplate : hasAnySettings && Boolean(contents.createdCgroups?.length);
+  });
+}
+
+export interface FileProblems {
+  /** Why a runtime would refuse this config of its own. */
+  readonly errors: readonly { readonly line: number; readonly message: string }[];
+  /** Why the kubelet settings that this script or template mentions were not checked. */
+  readonly skipReason?: string;
+}
+
+export function problemsIn(source: Source): FileProblems {
+  const { nodeFiles = [], unread } = readOnce(source) ?? {};
   // Other files, such as a unit that edits the config, may merely quote it.
-  return files.flatMap(({ file, syntaxError }) => (syntaxError && /\.toml$|crio\.conf/i.test(file) ? syntaxError : []));
+  const configs = withRole(nodeFiles, 'runtime').filter(({ file }) => /\.toml$|crio\.conf/i.test(file));
+  return {
+    errors: configs.flatMap(({ syntaxError }) => syntaxError ?? []),
+    skipReason: unread && `it mentions kubelet settings that were not checked: ${unread}`,
+  };
 }
 
 /** The nodes that take more than one source to describe, listed under the source that each is reported on. */
 function describeJointly(all: readonly SourceContents[]): Map<Source, NodeDescription[]> {
-  const jointDocuments = all.flatMap((contents) => contents.jointDocuments);
-  const layered = [...new Set(jointDocuments.map(({ together }) => together))].flatMap((together) =>
-    together(jointDocuments.filter((joint) => joint.together === together).map(({ document }) => document)),
-  );
   const bySource = new Map<Source, NodeDescription[]>();
-  for (const description of [...describeNodes(all.flatMap(({ nodeFiles }) => nodeFiles)), ...layered]) {
+  for (const description of [...describeTogether(all), ...describeTemplates(all)]) {
     const descriptions = bySource.get(description.origin.source) ?? [];
     descriptions.push(description);
     bySource.set(description.origin.source, descriptions);
@@ -98,15 +118,12 @@ export class CarrierSet {
       createdCgroups: this.createdCgroups,
     };
     const descriptions = [...contents.descriptions, ...this.jointDescriptionsAt(source, contents)];
-    const { unchecked } = contents;
-    return [
-      ...descriptions.map((description) => settingsOf(description, surroundings)),
-      ...(unchecked ? [{ ...settingsOf(blank, NO_SURROUNDINGS), unchecked }] : []),
-    ];
+    if (contents.unchecked) descriptions.push({ ...blank, unchecked: contents.unchecked });
+    return descriptions.map((description) => settingsOf(description, surroundings));
   }
 
   private jointDescriptionsAt(source: Source, contents: SourceContents): NodeDescription[] {
-    if (contents.nodeFiles.length + contents.jointDocuments.length === 0) return [];
+    if (contents.nodeFiles.length + contents.jointDocuments.length === 0 && !contents.template) return [];
     const joint =
       contents === this.contentsBySource.get(source)
         ? (this.joint ??= describeJointly([...this.contentsBySource.values()]))

@@ -2,8 +2,9 @@
 import { gunzipSync } from 'node:zlib';
 import { hasPlaceholder, maskPlaceholders, UNKNOWN } from '../../text/unknown.js';
 import { at } from '../../text/value.js';
-import { EMBEDDED_LIMITS, normalizeText, parseDocuments } from '../../text/yaml.js';
-import { Cursor, textAt, type Origin, type Text } from './origin.js';
+import { EMBEDDED_LIMITS, normalizeText, parseDocuments, type Document } from '../../text/yaml.js';
+import { Cursor, textAt, withInnerLines, type Origin, type Text } from './origin.js';
+import { mentionsSettings } from './scripts/mentions.js';
 
 export interface Unchecked {
   readonly origin: Origin;
@@ -27,9 +28,25 @@ function percentDecode(content: string): Buffer {
   );
 }
 
+function cursorIn(text: Text, { value, locate }: Document): Cursor {
+  return new Cursor(value, (path) => {
+    // Only the lines of a `|` block are lines of the text.
+    const lineOf = (inner: number): number => {
+      const { line, blockLine } = locate(path);
+      return blockLine === undefined ? line : blockLine + inner - 1;
+    };
+    return withInnerLines(
+      text.originAt(() => locate(path).line),
+      (inner) => text.originAt(() => lineOf(inner())),
+    );
+  });
+}
+
 export class Embedded {
   /** The first content that was past a limit. */
   unchecked: Unchecked | undefined;
+  /** Why the first text that mentions kubelet settings, and is within the limits, was not understood. */
+  unread: string | undefined;
   private inflated = 0;
   private parsed = 0;
   private pieces = 0;
@@ -62,11 +79,15 @@ export class Embedded {
     const error = parsed.errors.find(({ overLimit }) => overLimit);
     const start = text.originAt(() => error?.line ?? 1);
     if (error) this.refuse(start, error.message);
+    if (parsed.errors.some((each) => mentionsSettings(each.text)))
+      this.noteUnread('the YAML that holds them does not parse');
     // JSON documents need no separator, so they are counted only now.
     if (parsed.documents.length > 1 && !this.spend(start, parsed.documents.length)) return [];
-    return parsed.documents.map(
-      ({ value, locate }) => new Cursor(value, (path) => text.originAt(() => locate(path).line)),
-    );
+    return parsed.documents.map((document) => cursorIn(text, document));
+  }
+
+  noteUnread(reason: string): void {
+    this.unread ??= reason;
   }
 
   private inflate(bytes: Buffer, origin: Origin): Buffer | undefined {

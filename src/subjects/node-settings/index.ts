@@ -1,9 +1,9 @@
 /** Reads kubelet and runtime settings from whatever carries them. See docs/kubelet-carriers.md. */
-export { CarrierSet, isCarrier, syntaxErrorsIn } from './carrier-set.js';
+export { CarrierSet, isCarrier, problemsIn, withoutIdleContext } from './carrier-set.js';
 export { isKubeEdge, type NodeFacts } from './node-facts.js';
 export { DRIVER_FROM_CRI, HIDDEN, isUnknown, type Collection, type CollectionName, type Setting } from './layer.js';
 export { identify, type Kubelet, type NodeSettings } from './node-settings.js';
 export type { Origin } from './origin.js';
-export { isCarrierFileName } from './recognise-file.js';
+export { isCarrierFileName } from './read-source.js';
 export type { RuntimeName } from './runtimes.js';
 export { saveSettings } from './saved-settings.js';

@@ -1,5 +1,6 @@
 import { parseVersion, type Version } from '../../kube/version.js';
 import { hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
+import type { Unchecked } from './embedded.js';
 import type { Layer, Setting } from './layer.js';
 import type { Cursor, Origin } from './origin.js';
 import type { RuntimeFile } from './runtimes.js';
@@ -40,6 +41,8 @@ export interface NodeDescription {
   readonly earlier?: { readonly before: Version; readonly layers: readonly Layer[] };
   /** A script or template produces these settings, and may do more to them than is seen here. */
   readonly isGenerated?: boolean;
+  /** Set in place of any layers when content was past a limit. */
+  readonly unchecked?: Unchecked;
   /** Set when the kubelet's own unit is seen: the cgroups that its service creates. */
   readonly unitCgroups?: readonly string[];
   /** An unseen file might supply what the layers lack. */

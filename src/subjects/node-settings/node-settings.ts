@@ -87,6 +87,7 @@ export function settingsOf(description: NodeDescription, surroundings: Surroundi
     isPool: description.isPool ?? false,
     environment: new Map(Object.entries(description.environment ?? {})),
     version: knownVersion(description.version),
+    unchecked: description.unchecked,
     hasRuntimeConfig: description.runtimeFiles ? description.runtimeFiles.length > 0 : !surroundings.runtimes.isEmpty,
     kubelets: () => (kubelets ??= kubeletsOf(description, effective, surroundings)),
     nodes: () => surroundings.nodes(description.runsOn),

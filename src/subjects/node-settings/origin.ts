@@ -17,9 +17,18 @@ export interface Text {
   readonly originAt: (line: () => number) => Origin;
 }
 
-/** Text whose lines are those of the string or file at `origin`, after the first `skipped`. */
-export function textAt(origin: Origin, content: string, skipped = 0): Text {
-  return { content, originAt: (line) => ({ ...origin, line: origin.line ?? (() => line() + skipped) }) };
+/** For a string inside embedded content: where its own lines are. It is kept apart, since policies get to see origins. */
+const linesOf = new WeakMap<Origin, Text['originAt']>();
+
+export function withInnerLines(origin: Origin, originAt: Text['originAt']): Origin {
+  const own = { ...origin };
+  linesOf.set(own, originAt);
+  return own;
+}
+
+/** Text whose lines are those of the string or file at `origin`. */
+export function textAt(origin: Origin, content: string): Text {
+  return { content, originAt: linesOf.get(origin) ?? ((line) => ({ ...origin, line: origin.line ?? line })) };
 }
 
 /** A place in a parsed document, which need not hold anything. */

@@ -1,38 +1,54 @@
 /** Reads what one document or file says about kubelets and runtimes, without looking at any other. */
+import { posix } from 'node:path';
 import type { Source } from '../../text/source.js';
-import { carrierOf } from './carriers/index.js';
-import { isInventoryFile } from './carriers/kubespray.js';
+import { isFields } from '../../text/value.js';
+import { isInventoryFile, isVariablesFile } from './ansible.js';
+import { cgroupsCreatedBy, cgroupsCreatedIn } from './cgroups.js';
 import { Embedded } from './embedded.js';
-import { Cursor, textAt } from './origin.js';
-import type { NodeFile } from './node-file.js';
-import type { JointDocument, SourceContents } from './source-contents.js';
-import { readDocumentFile, readTextFile } from './recognise-file.js';
-import type { NodeDescription } from './node-description.js';
+import { Cursor, textAt, type Text } from './origin.js';
+import { readDocuments } from './read-documents.js';
+import { readScript } from './read-script.js';
+import { isNodeFileName, readTextFile } from './recognise-file.js';
+import { isScriptFileName, languageOf, withoutTemplateSuffix } from './scripts/languages.js';
+import { hasSettings, NO_CONTENTS, type SourceContents } from './source-contents.js';
 
-/** Undefined if the source says nothing about a kubelet or a runtime. */
+/** Whether a file that is not named as YAML or JSON is worth reading. */
+export function isCarrierFileName(path: string): boolean {
+  return isNodeFileName(path) || isScriptFileName(path) || (isInventoryFile(path) && posix.extname(path) === '');
+}
+
+function readParsed(documents: readonly Cursor[], file: string, embedded: Embedded): SourceContents {
+  const contents = readDocuments(documents, file, embedded);
+  const variables = isVariablesFile(file) ? documents.filter(({ value }) => isFields(value)) : [];
+  // An object that holds the kubelet's unit may also hold the commands that create its cgroups.
+  const hasUnit = contents.descriptions.some(({ unitCgroups }) => unitCgroups);
+  const createdCgroups = hasUnit ? documents.flatMap(({ value }) => cgroupsCreatedIn(value)) : [];
+  return { ...contents, variables, createdCgroups };
+}
+
+function readText(text: Text, file: string, embedded: Embedded): SourceContents {
+  const { content } = text;
+  const language = languageOf(file, content);
+  const isCloudConfig = content.startsWith('#cloud-config') && (language ?? 'shell') === 'shell';
+  if (isCloudConfig || isInventoryFile(file)) return readParsed(embedded.documents(text), file, embedded);
+  const contents = language
+    ? readScript(text, language)
+    : { ...NO_CONTENTS, nodeFiles: readTextFile(file, text, embedded) };
+  const name = posix.basename(withoutTemplateSuffix(file));
+  return { ...contents, createdCgroups: name.endsWith('.slice') ? [name] : cgroupsCreatedBy(content) };
+}
+
+/** Undefined if the source has no bearing on a kubelet or a runtime. */
 export function readSource(source: Source, value: unknown = source.value): SourceContents | undefined {
-  const { file = '', text: content } = source;
+  const { file = '', text } = source;
   const embedded = new Embedded();
-  let documents = [Cursor.of(source, value)];
-  let nodeFiles: NodeFile[] = [];
-  if (content !== undefined) {
-    const text = textAt({ source, path: [] }, content);
-    const isVars = isInventoryFile(file) && /kube|_reserved|container_manager|systemd_cgroup/.test(content);
-    documents = isVars ? embedded.documents(text) : [];
-    if (!isVars) nodeFiles = readTextFile(file, text, embedded);
-  }
-  let descriptions: NodeDescription[] = [];
-  const jointDocuments: JointDocument[] = [];
-  for (const document of documents) {
-    const carrier = carrierOf(document.value, file);
-    nodeFiles = nodeFiles.concat(
-      carrier ? (carrier.nodeFiles?.(document, embedded) ?? []) : readDocumentFile(file, document),
-    );
-    descriptions = descriptions.concat(carrier?.descriptions?.(document, embedded) ?? []);
-    if (carrier?.together) jointDocuments.push({ together: carrier.together, document });
-  }
-  const { unchecked } = embedded;
-  return unchecked || descriptions.length + nodeFiles.length + jointDocuments.length > 0
-    ? { descriptions, nodeFiles, jointDocuments, unchecked }
+  const read =
+    text === undefined
+      ? readParsed([Cursor.of(source, value)], file, embedded)
+      : readText(textAt({ source, path: [] }, text), file, embedded);
+  const contents = { ...read, unchecked: embedded.unchecked };
+  const { unread, variables = [], createdCgroups = [] } = contents;
+  return hasSettings(contents) || unread !== undefined || variables.length + createdCgroups.length > 0
+    ? contents
     : undefined;
 }

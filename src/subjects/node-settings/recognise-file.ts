@@ -8,12 +8,12 @@ import type { Cursor, Text } from './origin.js';
 import { readDocker, readToml } from './formats/runtime-configs.js';
 import { readServiceFile } from './service.js';
 
-const CARRIER_FILE =
-  /\.(?:service|conf|toml|env)$|(?:^|\/)crio\.conf\.d\/[^/]+$|(?:^|\/)(?:kubelet|kubelet[-_.]config)$|(?:^|\/)(?:group|host)_vars\/(?:[^/]+\/)?[^/.]+$/i;
+const NODE_FILE =
+  /\.(?:service|slice|conf|toml|env)$|(?:^|\/)crio\.conf\.d\/[^/]+$|(?:^|\/)(?:kubelet|kubelet[-_.]config)$/i;
 
-/** Whether a file that is not named as YAML or JSON is worth reading. */
-export function isCarrierFileName(path: string): boolean {
-  return CARRIER_FILE.test(path);
+/** Whether a file that is not named as YAML or JSON may be one that a kubelet, a runtime or systemd reads. */
+export function isNodeFileName(path: string): boolean {
+  return NODE_FILE.test(path);
 }
 
 function isPatchName(file: string): boolean {
@@ -27,6 +27,7 @@ function configRole(file: string, hasKind: boolean): ConfigFile['role'] {
     if (/\.(?:json|yaml)$/.test(file)) return 'patch';
     if (!hasKind || /patch|\+/i.test(posix.basename(folder) + posix.basename(file))) return 'ignored';
   }
+  if (/drop-?in/i.test(posix.basename(file)) && !folder.endsWith('.conf.d')) return 'drop-in';
   if (!/\.conf$/i.test(file)) return folder.endsWith('.conf.d') ? 'ignored' : 'config';
   // OpenShift's main config is kubelet.conf.
   return folder.endsWith('.d') || !/^(?:kubelet|config)/i.test(posix.basename(file)) ? 'drop-in' : 'config';

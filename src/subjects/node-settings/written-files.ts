@@ -4,9 +4,9 @@ import { hasPlaceholder } from '../../text/unknown.js';
 import { hiddenOverride, isPlaceholderAlone } from './layer.js';
 import type { Embedded } from './embedded.js';
 import { configName, describeNode } from './assemble.js';
-import type { Origin, Text } from './origin.js';
+import { textAt, type Cursor, type Origin, type Text } from './origin.js';
 import { withRole, type NodeFile } from './node-file.js';
-import { isCarrierFileName, readTextFile } from './recognise-file.js';
+import { isNodeFileName, readTextFile } from './recognise-file.js';
 import type { NodeDescription } from './node-description.js';
 import { commandOf } from './service.js';
 
@@ -24,14 +24,29 @@ export interface WrittenFiles {
   readonly hasHiddenFile: boolean;
 }
 
-const KUBELET_PATH = /kubelet|kubeadm-flags/i;
+export const KUBELET_PATH = /kubelet|kubeadm-flags/i;
 const RUNTIME_PATH = /containerd\/.{0,200}\.toml$|crio\.conf|daemon\.json$/;
+
+/** The files of cloud-init's `write_files`, or of Cluster API's `files`, which it passes on to that. */
+export function cloudInitFiles(list: Cursor, embedded: Embedded): FileToWrite[] {
+  return list.items().map((file) => ({
+    path: file.at('path').string ?? '',
+    open() {
+      const { string: content, origin } = file.at('content');
+      const encoding = file.at('encoding').string ?? '';
+      if (content === undefined) return undefined;
+      if (hasPlaceholder(encoding)) return textAt(origin, encoding);
+      const gzip = encoding.includes('gz');
+      // A JSON string cannot hold raw gzip, so under plain `gzip` it is usually base64 too.
+      const isBase64 = /b(?:ase)?64/.test(encoding) || (gzip && !content.startsWith('\x1f'));
+      return embedded.decode(content, origin, { transfer: isBase64 ? 'base64' : undefined, gzip });
+    },
+  }));
+}
 
 function mayConfigureNode(path: string): boolean {
   return (
-    isCarrierFileName(path) ||
-    /\.(?:ya?ml|json)$/i.test(path) ||
-    (KUBELET_PATH.test(path) && posix.extname(path) === '')
+    isNodeFileName(path) || /\.(?:ya?ml|json)$/i.test(path) || (KUBELET_PATH.test(path) && posix.extname(path) === '')
   );
 }
 

@@ -109,7 +109,9 @@ t.test('unrelated files', async (t) => {
     'app.service': '[Unit]\nAfter=kubelet.service\n[Service]\nExecStart=/bin/app',
     '.env': 'KUBELET_VERSION=1.2',
     'kubelet.conf': 'apiVersion: v1\nkind: Config\nusers:\n- user:\n    token: abc==',
-    'group_vars/web': 'port: 80',
+    'build.sh': 'cat <<EOF\nkind: Pod\nEOF',
+    'main.tf': 'name = "kubelet"',
+    'motd.j2': '{% if broken',
   };
   for (const [file, text] of Object.entries(files)) {
     t.strictSame([isCarrierFileName(file), isCarrier({ file, text })], [true, false], file);

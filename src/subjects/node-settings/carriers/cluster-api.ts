@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { asFields } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
 import { lastValue } from '../formats/flags.js';
-import { describeWrittenNodes, readWrittenFiles, type WrittenFiles } from '../written-files.js';
+import { cloudInitFiles, describeWrittenNodes, readWrittenFiles } from '../written-files.js';
 import type { Cursor } from '../origin.js';
 import type { NodeFile, Registration } from '../node-file.js';
 import { declaredVersion, KUBELET_DRIVER, type NodeDescription } from '../node-description.js';
@@ -30,27 +30,8 @@ function phasesOf(spec: Cursor): Phase[] {
   return used.length > 0 ? used : phases.slice(1);
 }
 
-function writtenFilesOf(spec: Cursor, embedded: Embedded): WrittenFiles {
-  const files = spec
-    .at('files')
-    .items()
-    .map((file) => ({
-      path: file.at('path').string ?? '',
-      open() {
-        const { string: content, origin } = file.at('content');
-        const encoding = file.at('encoding').string ?? '';
-        if (content === undefined) return undefined;
-        const gzip = encoding.includes('gzip');
-        // A JSON string cannot hold raw gzip, so under plain `gzip` it is usually base64 too.
-        const isBase64 = encoding.includes('base64') || (gzip && !content.startsWith('\x1f'));
-        return embedded.decode(content, origin, { transfer: isBase64 ? 'base64' : undefined, gzip });
-      },
-    }));
-  return readWrittenFiles(files, embedded);
-}
-
 function descriptionsOf(object: Cursor, spec: Cursor, embedded: Embedded): NodeDescription[] {
-  const written = writtenFilesOf(spec, embedded);
+  const written = readWrittenFiles(cloudInitFiles(spec.at('files'), embedded), embedded);
   const phases = phasesOf(spec);
   const version = declaredVersion(object.at('spec', 'version'));
   // No release of Cluster API that serves v1beta2 supports a kubeadm before 1.22.

@@ -5,7 +5,7 @@ import { at } from '../../../text/value.js';
 import { Embedded } from '../embedded.js';
 import { configLayer } from '../formats/config.js';
 import { commandLineFlags, flagsLayer } from '../formats/flags.js';
-import { isMime, mimeParts } from '../formats/mime.js';
+import { isMime, mimeTexts } from '../formats/mime.js';
 import {
   DEFAULT_EVICTION,
   defaultsLayer,
@@ -20,7 +20,8 @@ import { groupBy } from '../pairing.js';
 import { declaredVersion, type NodeDescription } from '../node-description.js';
 import { readToml } from '../formats/runtime-configs.js';
 import { stockContainerd, type RuntimeFile } from '../runtimes.js';
-import type { Carrier } from './carrier.js';
+import { mentionsSettings } from '../scripts/mentions.js';
+import type { Carrier, NestedReader } from './carrier.js';
 
 /** Its size depends on the instance type. */
 export const KUBE_RESERVED: Defaults = { 'kubeReserved.memory': undefined, 'kubeReserved.cpu': undefined };
@@ -80,14 +81,7 @@ export const nodeConfig: Carrier = {
 function nodeConfigsIn({ string = '', origin }: Cursor, embedded: Embedded): Cursor[] {
   const whole = string.includes('node.eks.aws') ? embedded.decode(string, origin) : undefined;
   if (!whole) return [];
-  const texts = !isMime(whole.content)
-    ? [whole]
-    : mimeParts(whole.content)
-        .filter(({ headers }) => headers.includes('application/node.eks.aws'))
-        .flatMap(({ headers, body, skipped }) => {
-          if (!/^Content-Transfer-Encoding:[ \t]*base64/im.test(headers)) return textAt(origin, body, skipped);
-          return embedded.decode(body, origin, { transfer: 'base64' }) ?? [];
-        });
+  const texts = isMime(whole.content) ? mimeTexts(whole, embedded, 'application/node.eks.aws') : [whole];
   return texts.flatMap((text) => embedded.documents(text)).filter(({ value }) => at(value, ['kind']) === 'NodeConfig');
 }
 
@@ -107,13 +101,27 @@ function hiddenUserData({ string = '', origin }: Cursor): Layer {
   return isPlaceholderAlone(string) ? [hiddenOverride(origin)] : [];
 }
 
+/** The settings in the shell scripts of user data. Its NodeConfigs are judged apart, since they are not in doubt. */
+function describeScripts({ string = '', origin }: Cursor, embedded: Embedded, nested: NestedReader): NodeDescription[] {
+  const whole = mentionsSettings(string) ? embedded.decode(string, origin) : undefined;
+  if (!whole) return [];
+  return (isMime(whole.content) ? mimeTexts(whole, embedded, 'text/') : [whole])
+    .filter(({ content }) => content.startsWith('#!') || !content.includes('node.eks.aws'))
+    .flatMap(nested.script)
+    .map((node) => ({ ...node, scope: 'script', isPool: true }));
+}
+
 export const ec2NodeClass: Carrier = {
-  descriptions(object, embedded) {
+  descriptions(object, embedded, nested) {
     const userData = object.at('spec', 'userData');
     const nodeConfigs = nodeConfigsIn(userData, embedded);
     const after = configLayer(object.at('spec', 'kubelet')).map(withoutExpression);
-    if (nodeConfigs.length === 0 && after.length === 0) return [];
-    return [describeNodeadm(object.origin, nodeConfigs, embedded, { before: hiddenUserData(userData), after })];
+    const scripts = describeScripts(userData, embedded, nested);
+    if (nodeConfigs.length === 0 && after.length === 0) return scripts;
+    return [
+      describeNodeadm(object.origin, nodeConfigs, embedded, { before: hiddenUserData(userData), after }),
+      ...scripts,
+    ];
   },
 };
 
@@ -146,10 +154,18 @@ function describeGroup(group: Cursor, embedded: Embedded): NodeDescription {
 }
 
 export const eksctl: Carrier = {
-  descriptions(cluster, embedded) {
+  descriptions(cluster, embedded, nested) {
     const common = { version: declaredVersion(cluster.at('metadata', 'version')), isPool: true };
     const groups = [...cluster.at('nodeGroups').items(), ...cluster.at('managedNodeGroups').items()];
     if (groups.length === 0) return [{ ...common, origin: cluster.origin, layers: [] }];
-    return groups.map((group) => ({ ...describeGroup(group, embedded), ...common, scope: group.at('name').string }));
+    return groups.flatMap((group) => {
+      const commands = [...group.at('preBootstrapCommands').items(), group.at('overrideBootstrapCommand')];
+      const scripts = commands.flatMap((command) => describeScripts(command, embedded, nested));
+      return [describeGroup(group, embedded), ...scripts].map((node) => ({
+        ...node,
+        ...common,
+        scope: group.at('name').string,
+      }));
+    });
   },
 };

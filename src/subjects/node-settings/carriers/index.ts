@@ -1,7 +1,9 @@
 /** Which reader a document goes to. */
 import { isKubeObject, kindIdOf } from '../../../kube/object.js';
+import { hasPlaceholder } from '../../../text/unknown.js';
 import { isFields } from '../../../text/value.js';
 import type { Carrier } from './carrier.js';
+import { cloudInit, isCloudConfig } from './cloud-init.js';
 import { clusterApi } from './cluster-api.js';
 import { configMap } from './config-map.js';
 import { ec2NodeClass, eksctl, nodeConfig } from './eks.js';
@@ -46,9 +48,14 @@ const BY_KIND = new Map<string, Carrier>([
 ]);
 
 export function carrierOf(value: unknown, file: string): Carrier | undefined {
-  if (isKubeObject(value)) return BY_KIND.get(kindIdOf(value));
+  if (isKubeObject(value)) {
+    // Its flags may mend a config, even when a placeholder hides which of kubeadm's documents it is.
+    const mayRegister = 'nodeRegistration' in value && hasPlaceholder(value.apiVersion + value.kind);
+    return mayRegister ? kubeadmJoin : BY_KIND.get(kindIdOf(value));
+  }
   if (!isFields(value) || value.kind !== undefined) return undefined;
   if (isK3sConfig(value)) return k3s;
+  if (isCloudConfig(value)) return cloudInit;
   if (isTalosConfig(value)) return talos;
   return isKubesprayVars(value, file) ? kubespray : undefined;
 }

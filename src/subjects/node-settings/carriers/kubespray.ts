@@ -1,10 +1,11 @@
 /** Kubespray's inventory variables, as its kubelet-config.v1beta1.yaml.j2 uses them. */
 import type { Fields } from '../../../text/value.js';
+import { inventoryScopes, isInventoryFile } from '../ansible.js';
 import { configLayer, fieldLayer } from '../formats/config.js';
 import { commandLineFlags, flag, flagsLayer } from '../formats/flags.js';
 import { defaultsLayer, isUnknown, put, scalarText, written, type Layer } from '../layer.js';
 import type { Cursor } from '../origin.js';
-import { byFolder, byName, groupBy } from '../pairing.js';
+import { byFolder } from '../pairing.js';
 import { declaredVersion, type NodeDescription } from '../node-description.js';
 import { stockContainerd } from '../runtimes.js';
 import type { Carrier } from './carrier.js';
@@ -23,11 +24,6 @@ const INVENTORY_VARIABLES = [
   'kubelet_feature_gates',
   'kube_feature_gates',
 ];
-const INVENTORY = /(?:^|\/)(group|host)_vars\/([^/]+?)(?:\.ya?ml|\.json|\/.+)?$/i;
-
-export function isInventoryFile(file: string): boolean {
-  return INVENTORY.test(file);
-}
 
 export function isKubesprayVars(value: Fields, file: string): boolean {
   if (Object.keys(value).some((key) => OWN_VARIABLE.test(key))) return true;
@@ -112,25 +108,6 @@ function descriptionsOf(files: readonly Cursor[]): NodeDescription[] {
   ];
 }
 
-function hostsOf({ file }: Cursor): string {
-  const [, kind = 'group', name = 'all'] = INVENTORY.exec(file) ?? [];
-  return kind === 'host' ? `host ${name}` : name.replaceAll('-', '_');
-}
-
-/** The groups that every node is in, lowest first. */
-const EVERY_NODE = ['all', 'k8s_cluster'];
-
-function describeInventory(files: readonly Cursor[]): NodeDescription[] {
-  const common = EVERY_NODE.flatMap((group) => byName(files.filter((file) => hostsOf(file) === group)));
-  const narrower = files.filter((file) => !EVERY_NODE.includes(hostsOf(file)));
-  const names = new Set(narrower.map(hostsOf));
-  const coversAll = names.has('kube_node') && (names.has('kube_control_plane') || names.has('kube_master'));
-  return [
-    ...(coversAll ? [] : descriptionsOf(common)),
-    ...groupBy(narrower, hostsOf).flatMap((own) => descriptionsOf([...common, ...byName(own)])),
-  ];
-}
-
 /** Outside an inventory nothing gives precedence, so files that set the same variable are alternatives. */
 function describeLooseFiles(files: readonly Cursor[]): NodeDescription[] {
   const names = files.flatMap((file) => file.entries().map(([name]) => name));
@@ -139,11 +116,7 @@ function describeLooseFiles(files: readonly Cursor[]): NodeDescription[] {
 
 export const kubespray: Carrier = {
   together(documents) {
-    const inventoried = documents.filter(({ file }) => isInventoryFile(file));
     const loose = documents.filter(({ file }) => !isInventoryFile(file));
-    return [
-      ...groupBy(inventoried, ({ file }) => file.replace(INVENTORY, '')).flatMap(describeInventory),
-      ...byFolder(loose).flatMap(describeLooseFiles),
-    ];
+    return [...inventoryScopes(documents).flatMap(descriptionsOf), ...byFolder(loose).flatMap(describeLooseFiles)];
   },
 };

@@ -1,6 +1,8 @@
 import { countLines } from '../../../text/yaml-split.js';
+import type { Embedded } from '../embedded.js';
+import type { Text } from '../origin.js';
 
-export interface MimePart {
+interface MimePart {
   readonly headers: string;
   readonly body: string;
   /** The lines of the archive that come before the body. */
@@ -12,7 +14,7 @@ export function isMime(content: string): boolean {
 }
 
 /** The parts of a multipart archive, nested ones included. */
-export function mimeParts(content: string): MimePart[] {
+function mimeParts(content: string): MimePart[] {
   const delimiters = new Set<string>();
   for (const [, quoted, bare] of content.matchAll(/boundary=(?:"([^"\n]{1,70})"|([^\s;"]{1,70}))/gi)) {
     const delimiter = `--${quoted ?? bare ?? ''}`;
@@ -29,4 +31,22 @@ export function mimeParts(content: string): MimePart[] {
     if (gap === -1) return [];
     return { headers: text.slice(0, gap), body: text.slice(gap + 2), skipped: skipped + countLines(text, 0, gap + 2) };
   });
+}
+
+/** The decoded bodies of the parts whose headers hold `type`. */
+export function mimeTexts({ content, originAt }: Text, embedded: Embedded, type = ''): Text[] {
+  return mimeParts(content)
+    .filter(({ headers }) => headers.includes(type))
+    .flatMap(({ headers, body, skipped }): Text | Text[] => {
+      if (!/^Content-Transfer-Encoding:[ \t]*base64/im.test(headers)) {
+        return { content: body, originAt: (line) => originAt(() => line() + skipped) };
+      }
+      return (
+        embedded.decode(
+          body,
+          originAt(() => skipped + 1),
+          { transfer: 'base64' },
+        ) ?? []
+      );
+    });
 }
