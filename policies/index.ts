@@ -1,5 +1,6 @@
 import type { Policy } from '../src/engine/policy.js';
 import hostNetworkPortMismatch from './host-network-port-mismatch/policy.js';
+import hostPortBind from './host-port-bind/policy.js';
 import hostPortConflict from './host-port-conflict/policy.js';
 import hostPortLeftovers from './host-port-leftovers/policy.js';
 import hostPortRollout from './host-port-rollout/policy.js';
@@ -19,6 +20,7 @@ export const builtInPolicies: readonly Policy[] = [
   kubeletFailover,
   runkRbac,
   runkConfig,
+  hostPortBind,
 ];
 
 /** Only these are known to give the same findings on a trimmed object as on the whole one. */

@@ -7,7 +7,7 @@ import { builtInPolicies } from '../policies/index.js';
 import { nodeRoles } from '../src/kube/node-roles.js';
 import { KUBEEDGE } from '../src/kube/nodes.js';
 import { groupOf } from '../src/kube/object.js';
-import { MATCH_CONDITIONS, rulesOf } from '../src/webhook/registration.js';
+import { FILTERED_KINDS, MATCH_CONDITIONS, rulesOf } from '../src/webhook/registration.js';
 import { CHART } from '../test/support/release.js';
 import { valuesSchema } from './values-schema.js';
 
@@ -36,6 +36,9 @@ export function chartFiles() {
     'generated.json': {
       policies: Object.fromEntries(builtInPolicies.map((policy) => [policy.id, needsOf(policy)])),
       matchConditions: MATCH_CONDITIONS,
+      filtered: Object.fromEntries(
+        FILTERED_KINDS.map((kind) => [`${groupOf(kind.apiVersion)} ${kind.resource} CREATE,UPDATE`, kind.condition]),
+      ),
       notEdge,
     },
     'values.schema.json': valuesSchema(builtInPolicies),

@@ -1,11 +1,13 @@
+import { clusterOf } from '../../src/engine/context.js';
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { fieldOf, repeatedClaims } from '../../src/kube/claims.js';
-import { POD } from '../../src/kube/kinds.js';
+import { POD, SERVICE } from '../../src/kube/kinds.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import type { Caveat, ReplacesPods } from '../../src/scheduling/host-ports/shortfall.js';
 import { claimsPorts } from '../../src/kube/workloads/workload.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { isLeftToService } from '../../src/scheduling/service-lb/rivals.js';
 import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
 import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
@@ -39,16 +41,20 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
 
   const { caveat, blockers, missing } = shortfall;
   const isUnconfirmed =
-    caveat !== undefined && [...blockers.keys()].some((each) => each.uncertainty === 'just-admitted');
+    caveat !== undefined &&
+    [...blockers.keys()].some(({ uncertainty }) => uncertainty === 'just-admitted' || uncertainty === 'service-lb');
   // Without the pods it is not known which of these nodes the workload already runs on.
   const neverDeny =
     isUnconfirmed || caveat === 'unknown-runtime-class' || (judged.fleet !== undefined && !context.cluster.knows(POD));
   const stuck = ENDS_BY_ITSELF.has(caveat) ? undefined : stuckPods(pods, context);
   const findings = contestedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
     const wording = new ShortfallWording(pods, shortfall, inTheWay, context);
+    const restsOnServiceLb =
+      judged.workload.kindId === 'Service' ||
+      (inTheWay.length > 0 && inTheWay.every(([{ uncertainty }]) => uncertainty === 'service-lb'));
     return claims.map((claim): Finding => ({
-      severity: caveat ? 'warn' : 'deny',
-      neverDeny,
+      severity: caveat || restsOnServiceLb ? 'warn' : 'deny',
+      neverDeny: neverDeny || restsOnServiceLb,
       key: inTheWay.length > 0 ? `held:${claim.id}` : 'too-few-nodes',
       includes: 'too-few-nodes',
       magnitude: missing,
@@ -64,10 +70,11 @@ export default definePolicy({
   id: 'host-port-conflict',
   summary: 'Pods that will find no node with their host port free',
   subject: 'workload',
+  alsoJudges: [SERVICE],
   reads: READS_FLEET_AND_PORTS,
   check(change, context) {
     const { workload, previous } = change;
-    if (!claimsPorts(workload)) return [];
+    if (!claimsPorts(workload) || isLeftToService(workload, clusterOf(context))) return [];
     const oldByName = new Map(
       previous?.podSets.map((each) => [templateNameOf(previous, each), each] as const).reverse(),
     );
@@ -75,7 +82,11 @@ export default definePolicy({
       const pods = judged.pods(podSet);
       const before = previous && oldByName.get(templateNameOf(workload, podSet));
       const update = before && ((): boolean => changesTemplate(before, podSet, change, context) === 'yes');
-      return [...withinPod(podSet), ...(pods ? acrossFleet(pods, update, context) : [])];
+      // The API server refuses a Service that repeats a port.
+      return [
+        ...(workload.kindId === 'Service' ? [] : withinPod(podSet)),
+        ...(pods ? acrossFleet(pods, update, context) : []),
+      ];
     });
   },
 });

@@ -1,11 +1,14 @@
 /** The message and the fix for a shortfall. */
+import { clusterOf } from '../../src/engine/context.js';
 import type { Context } from '../../src/engine/policy.js';
 import type { Claim } from '../../src/kube/claims.js';
 import { formatRef } from '../../src/kube/object.js';
 import { freePortAfter } from '../../src/scheduling/host-ports/free-port.js';
 import type { Caveat, Named, Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { serviceOrSelf } from '../../src/scheduling/service-lb/rivals.js';
 import { listAll, plural } from '../../src/text/words.js';
+import { alongWith } from '../host-port-bind/wording.js';
 import { describeNodes } from '../pod-sets.js';
 import type { Blockers } from './contested-ports.js';
 
@@ -19,6 +22,7 @@ const CAVEATS: Readonly<Record<Caveat, string | ((possible: string) => string)>>
   temporary: 'that claim may not last',
   'may-be-replaced': 'the pods will wait unless this change also removes that one',
   'held-up': "that one's pods are not being scheduled yet",
+  'service-lb': 'k3s ServiceLB runs a pod with that host port for the Service',
   'one-off': 'the pods there will wait until that one ends',
   'takes-turns': 'the pods will have to take turns',
   'scheduling-gate': 'this matters once the scheduling gates are lifted',
@@ -39,9 +43,11 @@ function caveatText({ caveat, possible }: Shortfall): string {
 }
 
 /** `held by DaemonSet legacy/metrics on edge nodes a and b`, for the first few who are in the way. */
-function describeBlockers(blockers: Blockers, { allEdge, isPartial }: Shortfall, { mayName }: Context): string {
+function describeBlockers(blockers: Blockers, { allEdge, isPartial }: Shortfall, context: Context): string {
+  const { mayName } = context;
   const byName = new Map<string, (readonly Named[])[]>();
-  for (const [{ who, isPlaced }, nodes] of blockers) {
+  for (const [{ who: holder, isPlaced }, nodes] of blockers) {
+    const who = serviceOrSelf(holder, clusterOf(context));
     const name = `${isPlaced ? 'held' : 'claimed'} by ${mayName(who) ? formatRef(who) : 'a workload in another namespace'}`;
     const known = byName.get(name);
     if (known) known.push(nodes);
@@ -80,10 +86,18 @@ export class ShortfallWording {
     this.#fleet = eligible && !blockersSayAll ? describeNodes(eligible, allEdge ? 'edge' : '') : undefined;
   }
 
+  get #isService(): boolean {
+    return this.#pods.judged.workload.kindId === 'Service';
+  }
+
   message({ id }: Claim): string {
     const { replicas } = this.#pods.podSet;
     const { eligible, missing } = this.#shortfall;
     const [held, fleet, tail] = [this.#held, this.#fleet, caveatText(this.#shortfall)];
+    if (this.#isService) {
+      const outcome = this.#shortfall.caveat === 'evicted' ? ', whose pods they will evict or keep out' : '';
+      return `k3s ServiceLB will run pods with host port ${id} for this Service, but it is already ${held}${outcome}`;
+    }
     if (!eligible) return `${id} is already ${held}, which selects the same nodes${tail}`;
     if (fleet === undefined) return `${id} is already ${held}${tail}`;
     if (replicas === 1) return `${id} is already ${held}, leaving no room on ${fleet}${tail}`;
@@ -102,10 +116,19 @@ export class ShortfallWording {
       return `${missing < replicas ? `${fewer}, ` : ''}${more}, or use a Service in place of the host port`;
     }
     // One free port is no help to a pod that claims a whole range.
-    const port = claims.length > MANY_PORTS ? undefined : freePortAfter(claim, claims, judged.cluster);
+    const port = claims.length > MANY_PORTS ? undefined : freePortAfter(claim, podSet, judged.cluster);
     const where = judged.fleet ? `free ${eligible?.length === 1 ? 'there' : 'on all of them'}` : 'not claimed';
-    const another = `${spec.hostNetwork === true ? 'listen on another port' : 'use another hostPort'}${port ? ` (${port} is ${where})` : ''}`;
+    const free = port ? ` (${port} is ${where})` : '';
+    if (this.#isService) {
+      return `use another port${free}, make the Service a NodePort or ClusterIP, or give it other nodes with the enablelb and lbpool labels`;
+    }
+    const another =
+      spec.hostNetwork === true
+        ? `listen on another port${free}${alongWith(podSet, claim)}`
+        : `use another hostPort${free}`;
     if (mode !== 'daemon' && missing < replicas) return `${another}, or ${fewer}`;
-    return `${another}, or ${this.#context.mayName(first.who) ? `remove the other ${first.who.kind}` : 'choose other nodes'}`;
+    const other = serviceOrSelf(first.who, judged.cluster);
+    const remove = other.kindId === 'Service' ? "change the Service's port or type" : `remove the other ${other.kind}`;
+    return `${another}, or ${this.#context.mayName(other) ? remove : 'choose other nodes'}`;
   }
 }

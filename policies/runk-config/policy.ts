@@ -6,7 +6,7 @@ import { readsOf } from '../../src/state/indexes.js';
 import { lineOf, type RunkConfig } from '../../src/subjects/runk-agent/config.js';
 import { REQUIREMENTS, type Fault } from '../../src/subjects/runk-agent/faults.js';
 import { CONFIG_INDEX, NAMESPACE_NAME_INDEX } from '../../src/subjects/runk-agent/indexes.js';
-import { linkedEntries } from '../../src/subjects/runk-agent/linked-index.js';
+import { linkedEntries } from '../../src/state/linked-index.js';
 import { mayEqual, UNKNOWN } from '../../src/text/unknown.js';
 
 interface Problem extends Pick<Finding, 'key' | 'message' | 'fix' | 'magnitude' | 'neverDeny'> {

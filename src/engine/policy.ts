@@ -52,6 +52,8 @@ export interface PolicyOn<S extends keyof Subjects> {
   readonly subject: S;
   /** For the subject `object`: the kinds to judge. */
   readonly kinds?: readonly Kind[];
+  /** Kinds that the subject brings only on request: Services, for the subject `workload`. */
+  readonly alsoJudges?: readonly Kind[];
   /** The kinds that `check` asks the cluster about. Only these are watched. */
   readonly reads?: readonly Read[];
   readonly options?: Readonly<Record<string, OptionSchema>>;

@@ -1,7 +1,7 @@
 /** Finds a policy's subjects in a submission, and runs its check on each. */
 import { kindIdOf } from '../kube/object.js';
 import type { Cluster } from '../state/cluster.js';
-import { SUBJECTS, type Subjects } from '../subjects/registry.js';
+import { KINDS_ON_REQUEST, SUBJECTS, triggersOf, type Subjects } from '../subjects/registry.js';
 import type { Submission } from '../subjects/subject.js';
 import { asFields } from '../text/value.js';
 import { clusterForPolicies, type Context, type Stage } from './context.js';
@@ -64,11 +64,15 @@ export class PolicyRunner {
     return subjects.length === 1 ? check(subjects[0]) : subjects.flatMap(check);
   }
 
-  #subjectsOf({ subject: name, kinds }: Policy): readonly unknown[] {
+  #subjectsOf(policy: Policy): readonly unknown[] {
+    const name = policy.subject;
     const subject = SUBJECTS[name];
     const { resource, deleted } = this.#submission;
     if (deleted && !subject.triggers.some(({ operations }) => operations.includes('DELETE'))) return NONE;
-    if (subject.kindsComeFromPolicy && !kinds?.some((kind) => kindIdOf(kind) === resource.identity.kindId)) return NONE;
+    const { kindId } = resource.identity;
+    const mustAsk = subject.kindsComeFromPolicy === true || KINDS_ON_REQUEST.has(kindId);
+    if (mustAsk && !triggersOf(policy).some(({ kinds }) => kinds.some((kind) => kindIdOf(kind) === kindId)))
+      return NONE;
     return (this.#found[name] ??= subject.find(this.#submission, this.#cluster));
   }
 }

@@ -14,6 +14,8 @@ export interface DeclaredPort {
   readonly hostIP: string;
   /** Of the port's entry, from the pod spec. */
   readonly path: Path;
+  /** The field of that entry which holds the number, if it is no container's, as with a Service's `port`. */
+  readonly field?: string;
 }
 
 export interface Claim extends DeclaredPort {
@@ -63,7 +65,7 @@ export function claimsOf(ports: readonly DeclaredPort[], hostNetwork: boolean): 
 
 /** The path, from the pod spec, of the field that makes the claim. */
 export function fieldOf(port: DeclaredPort): Path {
-  return [...port.path, port.hostPort === undefined ? 'containerPort' : 'hostPort'];
+  return [...port.path, port.field ?? (port.hostPort === undefined ? 'containerPort' : 'hostPort')];
 }
 
 /** Pairs of one pod's claims that collide. Each claim is paired with at most one earlier claim. */

@@ -30,6 +30,8 @@ export const NODE = kind('v1', 'Node', { clusterScoped });
 export const NAMESPACE = kind('v1', 'Namespace', { clusterScoped });
 export const POD = kind('v1', 'Pod');
 export const REPLICA_SET = kind('apps/v1', 'ReplicaSet', { scalable });
+export const DAEMON_SET = kind('apps/v1', 'DaemonSet');
+export const SERVICE = kind('v1', 'Service');
 export const CONFIG_MAP = kind('v1', 'ConfigMap');
 export const SECRET = kind('v1', 'Secret');
 export const SERVICE_ACCOUNT = kind('v1', 'ServiceAccount');
@@ -53,7 +55,7 @@ export const WORKLOAD_KINDS: readonly Kind[] = [
   kind('apps/v1', 'Deployment', { scalable }),
   REPLICA_SET,
   kind('apps/v1', 'StatefulSet', { scalable }),
-  kind('apps/v1', 'DaemonSet'),
+  DAEMON_SET,
   kind('batch/v1', 'Job'),
   kind('batch/v1', 'CronJob'),
   kind('apps.kubeedge.io/v1alpha1', 'EdgeApplication'),

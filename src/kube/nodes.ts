@@ -1,15 +1,18 @@
 import type { Shape } from '../text/shape.js';
-import { asFields, asList, asString, asStringMap, at } from '../text/value.js';
+import { asFields, asInteger, asList, asString, asStringMap, at } from '../text/value.js';
 import { identityOf, labelsOf, type KubeObject } from './object.js';
 import type { Labels, Term } from './selector.js';
 import { matchesAnyTerm } from './term-index.js';
 
 /**
- * Two facts about a node sit among its labels, under keys that no real label can have. One index and one matcher
+ * Three facts about a node sit among its labels, under keys that no real label can have. One index and one matcher
  * then serve `nodeName`, `matchFields` and node roles too.
  */
 export const NAME = ':name';
 export const KUBEEDGE = ':kubeedge';
+/** Only where the Node's status names another port than the default. */
+export const KUBELET_PORT = ':kubelet-port';
+export const DEFAULT_KUBELET_PORT = 10250;
 
 export const HOSTNAME = 'kubernetes.io/hostname';
 export const CORDON = 'node.kubernetes.io/unschedulable';
@@ -37,10 +40,20 @@ export interface ClusterNode {
   readonly allocatable: Readonly<Record<string, string>>;
 }
 
+function movedKubeletPort(endpoints: unknown): number | undefined {
+  const port = asInteger(at(endpoints, ['kubeletEndpoint', 'Port']));
+  return port === 0 || port === DEFAULT_KUBELET_PORT ? undefined : port;
+}
+
 export const NODE_SHAPE: Shape = {
   metadata: { labels: true },
   spec: { unschedulable: true, taints: { key: true, value: true, effect: true } },
-  status: { nodeInfo: { kubeletVersion: true, containerRuntimeVersion: true }, capacity: true, allocatable: true },
+  status: {
+    nodeInfo: { kubeletVersion: true, containerRuntimeVersion: true },
+    capacity: true,
+    allocatable: true,
+    daemonEndpoints: (endpoints) => (movedKubeletPort(endpoints) ? endpoints : undefined),
+  },
 };
 
 function quantitiesOf(node: KubeObject, field: string): Record<string, string> {
@@ -55,6 +68,9 @@ export function readNode(object: KubeObject): ClusterNode {
   const labels = labelsOf(object).set(NAME, name);
   if (OLD_KUBEEDGE.test(kubeletVersion)) labels.set(KUBEEDGE, 'old');
   else if (kubeletVersion.includes('-kubeedge-')) labels.set(KUBEEDGE, 'modern');
+  // On KubeEdge the status has a port of cloudcore's tunnel instead: kubeedge cloud/pkg/cloudstream/tunnelserver.go.
+  const kubeletPort = labels.has(KUBEEDGE) ? undefined : movedKubeletPort(at(object, ['status', 'daemonEndpoints']));
+  if (kubeletPort !== undefined) labels.set(KUBELET_PORT, String(kubeletPort));
   const taints = asList(spec.taints)
     .map(asStringMap)
     .map((taint) => ({

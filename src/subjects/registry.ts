@@ -1,6 +1,6 @@
 /** What follows from the subjects' declarations. */
-import { distinctKinds, type Kind } from '../kube/kinds.js';
-import type { KubeObject } from '../kube/object.js';
+import { distinctKinds, idsOf, type Kind } from '../kube/kinds.js';
+import { kindIdOf, type KubeObject } from '../kube/object.js';
 import type { IndexDefinition, Read } from '../state/indexes.js';
 import type { Resource } from '../state/resource.js';
 import { stubOf, type Trim } from '../state/trim.js';
@@ -30,12 +30,20 @@ export const KNOWN_KINDS: readonly Kind[] = distinctKinds(
 export interface Needs {
   readonly subject: keyof Subjects;
   readonly kinds?: readonly Kind[];
+  readonly alsoJudges?: readonly Kind[];
   readonly reads?: readonly Read[];
 }
 
-export function triggersOf({ subject, kinds = [] }: Needs): readonly Trigger[] {
+/** The kinds that some subject brings only on request. */
+export const KINDS_ON_REQUEST: ReadonlySet<string> = idsOf(
+  ALL.flatMap(({ triggers }) => triggers).flatMap(({ onRequest, kinds }) => (onRequest ? kinds : [])),
+);
+
+export function triggersOf({ subject, kinds = [], alsoJudges = [] }: Needs): readonly Trigger[] {
   const { kindsComeFromPolicy, triggers } = SUBJECTS[subject];
-  return kindsComeFromPolicy ? [{ kinds, operations: WRITES_AND_AUDITS }] : triggers;
+  if (kindsComeFromPolicy) return [{ kinds, operations: WRITES_AND_AUDITS }];
+  const requested = idsOf(alsoJudges);
+  return triggers.filter((each) => !each.onRequest || each.kinds.some((kind) => requested.has(kindIdOf(kind))));
 }
 
 /** The kinds that the policies judge on an operation. */

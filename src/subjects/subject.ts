@@ -22,6 +22,13 @@ export const WRITES_AND_AUDITS: readonly Operation[] = ['WRITE', 'AUDIT'];
 export interface Trigger {
   readonly kinds: readonly Kind[];
   readonly operations: readonly Operation[];
+  /** Only for the policies that list one of the kinds under `alsoJudges`. Others were not written to get them. */
+  readonly onRequest?: boolean;
+  /**
+   * A CEL expression, true of the written objects that the subject can find anything in. The API server need send no
+   * others, and never waits for a webhook that is down to judge these.
+   */
+  readonly onlyIf?: string;
 }
 
 /** The files that are judged together. A subject can `derive` from it whatever takes more than one file to know. */

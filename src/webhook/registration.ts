@@ -1,7 +1,7 @@
 import type { Policy } from '../engine/policy.js';
-import { kindsJudged } from '../subjects/registry.js';
+import { SUBJECTS, triggersOf } from '../subjects/registry.js';
 import type { Operation } from '../subjects/subject.js';
-import type { Kind } from '../kube/kinds.js';
+import { distinctKinds, type Kind } from '../kube/kinds.js';
 import { groupOf } from '../kube/object.js';
 import { RBAC_GROUP } from '../kube/rbac/objects.js';
 
@@ -33,14 +33,18 @@ function isConfiguration({ apiVersion, resource }: Kind): boolean {
 /** What one policy needs to see: a rule for each resource. */
 export function rulesOf(policy: Policy, entry: EntryName): Rule[] {
   const rulesFor = (operation: Operation, suffix: string, operations: readonly string[]): Rule[] =>
-    kindsJudged([policy], operation)
-      .filter((kind) => isConfiguration(kind) === (entry === 'configuration'))
-      .map(({ apiVersion, resource }) => ({
-        apiGroups: [groupOf(apiVersion)],
-        apiVersions: ['*'],
-        operations,
-        resources: [resource + suffix],
-      }));
+    distinctKinds(
+      triggersOf(policy)
+        .filter((trigger) => trigger.operations.includes(operation))
+        .flatMap(({ kinds, onlyIf }) =>
+          kinds.filter((kind) => (onlyIf !== undefined || isConfiguration(kind)) === (entry === 'configuration')),
+        ),
+    ).map(({ apiVersion, resource }) => ({
+      apiGroups: [groupOf(apiVersion)],
+      apiVersions: ['*'],
+      operations,
+      resources: [resource + suffix],
+    }));
   return [
     ...rulesFor('WRITE', '', ['CREATE', 'UPDATE']),
     ...rulesFor('DELETE', '', ['DELETE']),
@@ -66,8 +70,13 @@ const CONTROLLED =
 const finalizersOf = (object: string): string =>
   `(has(${object}.metadata.finalizers) ? size(${object}.metadata.finalizers) : 0)`;
 
+export interface MatchCondition {
+  readonly name: string;
+  readonly expression: string;
+}
+
 /** Requests that the webhook would allow unread, or must allow even when it is down. They only cut traffic. */
-export const MATCH_CONDITIONS: readonly { readonly name: string; readonly expression: string }[] = [
+export const MATCH_CONDITIONS: readonly MatchCondition[] = [
   { name: 'not-terminating', expression: '!has(object.metadata.deletionTimestamp)' },
   {
     name: 'not-made-by-a-workload',
@@ -79,11 +88,33 @@ export const MATCH_CONDITIONS: readonly { readonly name: string; readonly expres
   },
 ];
 
+/** The kinds that a subject wants only some objects of. They are in the entry `configuration`, with these conditions. */
+export const FILTERED_KINDS: readonly (Kind & { readonly condition: MatchCondition })[] = Object.values(SUBJECTS)
+  .flatMap(({ triggers }) => triggers)
+  .flatMap(({ kinds, onlyIf }) =>
+    (onlyIf === undefined ? [] : kinds).map((kind) => {
+      const isOther = `request.resource.group != '${groupOf(kind.apiVersion)}' || request.resource.resource != '${kind.resource}'`;
+      return {
+        ...kind,
+        condition: { name: `${kind.resource}-that-matter`, expression: `${isOther} || ${onlyIf ?? ''}` },
+      };
+    }),
+  );
+
+/** A policy that wants every object of a filtered kind gets them through `workloads`. Nothing is then sent twice. */
+function rulesByEntry(policies: readonly Policy[]): Record<EntryName, Rule[]> {
+  const rulesIn = (entry: EntryName): Rule[] => policies.flatMap((policy) => rulesOf(policy, entry));
+  const workloads = rulesIn('workloads');
+  const sent = new Set(workloads.map((rule) => JSON.stringify(rule)));
+  return { workloads, configuration: rulesIn('configuration').filter((rule) => !sent.has(JSON.stringify(rule))) };
+}
+
 export function registrationFor(
   policies: readonly Policy[],
   clientConfig: object,
   options: RegistrationOptions,
 ): object {
+  const rules = rulesByEntry(policies);
   const entry = (name: EntryName, excluded: readonly string[], rest: object): object => ({
     name: `${name}.landfall.dev`,
     admissionReviewVersions: ['v1'],
@@ -95,7 +126,7 @@ export function registrationFor(
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [...new Set(excluded)] }],
     },
     ...rest,
-    rules: merge(policies.flatMap((policy) => rulesOf(policy, name))),
+    rules: merge(rules[name]),
   });
   return {
     apiVersion: 'admissionregistration.k8s.io/v1',
@@ -106,7 +137,10 @@ export function registrationFor(
         failurePolicy: options.failurePolicy,
         matchConditions: MATCH_CONDITIONS,
       }),
-      entry('configuration', [options.namespace], { failurePolicy: 'Ignore' }),
+      entry('configuration', [options.namespace], {
+        failurePolicy: 'Ignore',
+        matchConditions: FILTERED_KINDS.map(({ condition }) => condition),
+      }),
     ],
   };
 }

@@ -1,6 +1,7 @@
 /**
  * A fleet with 30 pods on each node. Three of them hold host ports: two belong to DaemonSets, on 9100 and 9400, and one
- * to a Deployment that is pinned to the node, on 8080 for even nodes and 8081 for odd ones.
+ * to a Deployment that is pinned to the node, on 8080 for even nodes and 8081 for odd ones. A fourth is a DaemonSet's on
+ * the host network, which declares no port and shows 9800 in a flag and a probe.
  */
 import { deployment, EDGE, HOSTNAME, node, review, workload } from '../support/manifests.js';
 
@@ -8,6 +9,7 @@ export const PODS_PER_NODE = 30;
 export const nodeName = (index) => `edge-${index}`;
 export const sitePort = (index) => 8080 + (index % 2);
 export const DAEMON_PORTS = [9100, 9400];
+const HOST_NETWORK_SLOT = 3;
 
 const managedFields = (count) => [
   {
@@ -41,6 +43,11 @@ const specFor = (hostPort, variables = 8) => ({
   containers: [container(portsFor(hostPort), variables)],
   volumes: [{ name: 'config', configMap: { name: 'app' } }],
 });
+const hostNetworkSpec = () => {
+  const readinessProbe = { httpGet: { path: '/ready', port: 9800, scheme: 'HTTP' }, periodSeconds: 10 };
+  const agent = { ...container([], 8), args: ['--metrics-address=:9800'], readinessProbe };
+  return { ...specFor(undefined), hostNetwork: true, containers: [agent] };
+};
 const ownedBy = (kind, name) => [{ apiVersion: 'apps/v1', kind, name, uid: `uid-${name}`, controller: true }];
 const stored = (object, metadata = {}, fields = 20) => ({
   ...object,
@@ -58,11 +65,12 @@ const stored = (object, metadata = {}, fields = 20) => ({
 function podAt(index, generation = 0) {
   const [at, slot] = [Math.floor(index / PODS_PER_NODE), index % PODS_PER_NODE];
   const owner =
-    slot < 2
+    slot < 2 || slot === HOST_NETWORK_SLOT
       ? ownedBy('DaemonSet', `daemon-${slot}`)
       : ownedBy('ReplicaSet', slot === 2 ? `site-${at}-abc` : `app-${slot}-abc`);
   const name = `${owner[0].name}-${at}-${generation}`;
-  const spec = { ...specFor([...DAEMON_PORTS, sitePort(at)][slot]), nodeName: nodeName(at), priority: 0 };
+  const template = slot === HOST_NETWORK_SLOT ? hostNetworkSpec() : specFor([...DAEMON_PORTS, sitePort(at)][slot]);
+  const spec = { ...template, nodeName: nodeName(at), priority: 0 };
   const conditions = ['Initialized', 'Ready', 'ContainersReady', 'PodScheduled'].map((type) => ({
     type,
     status: 'True',
@@ -92,8 +100,13 @@ export function fleet(nodes) {
     nodes: { count: nodes, make: (index) => stored(node(nodeName(index), labels(index))) },
     pods: { count: nodes * PODS_PER_NODE, make: podAt },
     daemonsets: {
-      count: 2,
-      make: (index) => stored(workload('DaemonSet', `daemon-${index}`, specFor(DAEMON_PORTS[index]))),
+      count: 3,
+      make: (index) =>
+        stored(
+          index < 2
+            ? workload('DaemonSet', `daemon-${index}`, specFor(DAEMON_PORTS[index]))
+            : workload('DaemonSet', `daemon-${HOST_NETWORK_SLOT}`, hostNetworkSpec()),
+        ),
     },
     deployments: {
       count: nodes,

@@ -71,6 +71,28 @@ export function workload(kind, name, { namespace = 'default', replicas = undefin
 export const deployment = (name, { spec = {}, ...options } = {}) =>
   workload('Deployment', name, { ...options, spec: { strategy: { type: 'Recreate' }, ...spec } });
 
+/** A DaemonSet on the host network. Its container is given whole, or by its arguments. */
+export const hostAgent = (name, container: object, rest = {}) =>
+  workload('DaemonSet', name, {
+    hostNetwork: true,
+    containers: [{ name: 'app', image: 'app:1', ...(Array.isArray(container) ? { args: container } : container) }],
+    ...rest,
+  });
+
+export const service = (name, type, port: object) => ({
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { name, namespace: 'default' },
+  spec: { type, ports: [port] },
+});
+
+/** It shows that k3s ServiceLB is on. */
+export const SVCLB_ACCOUNT = {
+  apiVersion: 'v1',
+  kind: 'ServiceAccount',
+  metadata: { name: 'svclb', namespace: 'kube-system' },
+};
+
 export function kubeletConfigMap(memory) {
   const config = {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',

@@ -23,10 +23,10 @@ const holds = (t, name, property, numRuns = 300) =>
   t.doesNotThrow(() => fc.assert(property, { seed: 7, numRuns }), name);
 
 const samples = readdirSync(path.join(ROOT, 'test/cases'), { recursive: true, encoding: 'utf8' })
-  .filter((file) => /^(host|runk).*\.yaml$/.test(file))
+  .filter((file) => /^(host|runk|service).*\.yaml$/.test(file))
   .sort()
   .flatMap((file) => loadAll(readFileSync(path.join(ROOT, 'test/cases', file), 'utf8')))
-  .filter(Boolean);
+  .filter((document) => document?.kind);
 
 t.test('matching', async (t) => {
   /** The most pods that can be placed, by trying every assignment. */

@@ -307,7 +307,7 @@ t.test('runk-config', async (t) => {
 t.test('Secrets are neither watched nor judged, and the other policies watch no RBAC or ConfigMap', async (t) => {
   const resources = (kinds) => kinds.map(({ resource }) => resource).join();
   t.notMatch(resources([...kindsRead(builtInPolicies), ...kindsJudged(builtInPolicies)]), /secrets/);
-  t.notMatch(resources(kindsRead(builtInPolicies.filter(({ id }) => id !== RUNK))), /configmaps|role|serviceaccounts/);
+  t.notMatch(resources(kindsRead(builtInPolicies.filter(({ id }) => id !== RUNK))), /configmaps|role/);
 });
 
 t.test('the key and the token appear in no log, message, error or cached state', async (t) => {

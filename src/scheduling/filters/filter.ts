@@ -18,6 +18,8 @@ export type Uncertainty =
   | 'may-be-replaced'
   /** The other workload's pods are not being scheduled yet. */
   | 'held-up'
+  /** The other claim is a Service's, whose pods k3s's ServiceLB has yet to make. */
+  | 'service-lb'
   /** It depends on an optional admission plugin, and whether the API server runs that cannot be seen. */
   | 'optional-plugin'
   /** It depends on the value of a placeholder. */

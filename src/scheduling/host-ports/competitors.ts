@@ -5,10 +5,11 @@ import type { Cluster } from '../../state/cluster.js';
 import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import type { JudgedPods, JudgedWorkload } from '../judged.js';
+import { isServiceLbOn } from '../service-lb/signs.js';
 import type { Rival } from './blocker.js';
 import { DemandIndex, demandsIn, type Bucket, type Demand } from './demand-index.js';
 import type { PortClass } from './port-classes.js';
-import { PORT_INDEX } from './port-index.js';
+import { portIndexOf } from './port-index.js';
 import { storedPosition } from './queue.js';
 import { Relations } from './relations.js';
 
@@ -47,7 +48,10 @@ export function classify(rivals: readonly (Rival | undefined)[]): Rivals {
 
 /** The stored demands and the incoming ones. */
 export function demandIndexesOf(cluster: Cluster): DemandIndex[] {
-  return [cluster.stored, ...cluster.incoming].map((store) => store.index(PORT_INDEX).demands);
+  const indexes = [cluster.stored, ...cluster.incoming].map((store) => store.index(portIndexOf(cluster)));
+  const demands = indexes.map((index) => index.demands);
+  const hasServices = indexes.some(({ serviceDemands }) => serviceDemands.size > 0) && isServiceLbOn(cluster);
+  return hasServices ? [...demands, ...indexes.map((index) => index.serviceDemands)] : demands;
 }
 
 /** The workload's own pod sets, if it has several. */

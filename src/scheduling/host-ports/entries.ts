@@ -1,14 +1,16 @@
 /** What the state keeps of a workload or pod that claims host ports. */
 import { identify, isTerminating, type Identity } from '../../kube/object.js';
+import { balancedBy, BALANCER_SHAPE, serviceIn, serviceLabelsOf } from '../../kube/service-lb.js';
 import { schedulableOf, type Schedulable } from '../../kube/workloads/pod-set.js';
 import { HASH_LABELS } from '../../kube/workloads/template.js';
 import { claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
 import type { KeepOptions, Kept } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
-import { asString, at } from '../../text/value.js';
+import { overlay, project } from '../../text/shape.js';
+import { asFields, asString, at } from '../../text/value.js';
 import { storedPosition, type QueuePosition } from './queue.js';
 
-/** A workload that wants host ports. A pod that has no node yet is one too. */
+/** A workload that wants host ports. A pod that has no node yet is one too, and so is a Service under ServiceLB. */
 export interface Claimant extends Identity {
   readonly owner: Identity | undefined;
   readonly podSets: readonly Schedulable[];
@@ -18,7 +20,10 @@ export interface Claimant extends Identity {
 export interface PortEntry extends Claimant {
   /** Set for a pod that is bound to a node. */
   readonly node: string | undefined;
-  /** For a pod: the Deployment or Rollout that its ReplicaSet's name points to, in case the ReplicaSet is not known. */
+  /**
+   * For a pod, in case its owner is not known: the Deployment or Rollout that its ReplicaSet's name points to, or the
+   * Service of an svclb pod.
+   */
   readonly grandparent: Identity | undefined;
 }
 
@@ -33,24 +38,38 @@ function grandparentOf({ owner, object }: Workload): Identity | undefined {
   return name === undefined ? undefined : identify('Deployment.apps', owner.namespace, name);
 }
 
+/** `podSets` stand in for the workload's own, for an index of other ports than those that it claims. */
+export function entryOf(workload: Workload, podSets: readonly Schedulable[] = workload.podSets): PortEntry {
+  const { kind, namespace, name, kindId, key, owner, object } = workload;
+  const service = balancedBy(object);
+  return {
+    kind,
+    namespace,
+    name,
+    kindId,
+    key,
+    owner: owner ?? service,
+    podSets: podSets.map(schedulableOf),
+    position: storedPosition(workload),
+    node: kindId === 'Pod' ? asString(workload.podSets[0]?.spec.nodeName) : undefined,
+    grandparent: grandparentOf(workload) ?? (owner && service),
+  };
+}
+
+function keepService(resource: Resource): Kept<PortEntry> | undefined {
+  const service = resource.derive(serviceIn);
+  if (!claimsPorts(service)) return undefined;
+  return { fields: asFields(project(resource.object, BALANCER_SHAPE)), entry: entryOf(service) };
+}
+
 export function keepClaimant(resource: Resource, { comparable }: KeepOptions): Kept<PortEntry> | undefined {
-  const workload = isTerminating(resource.object) ? undefined : resource.derive(workloadIn);
+  const { object, identity } = resource;
+  if (isTerminating(object)) return undefined;
+  if (identity.kindId === 'Service') return keepService(resource);
+  const workload = resource.derive(workloadIn);
   // Pods that outlive their template may hold ports that it no longer has.
   if (!workload || !(claimsPorts(workload) || workload.podSets.some((each) => each.keepsOldPods))) return undefined;
-  const { kind, namespace, name, kindId, key, owner, podSets } = workload;
-  return {
-    fields: trimWorkload(workload, comparable ? 'fingerprint' : 'none'),
-    entry: {
-      kind,
-      namespace,
-      name,
-      kindId,
-      key,
-      owner,
-      podSets: podSets.map(schedulableOf),
-      position: storedPosition(workload),
-      node: kindId === 'Pod' ? asString(podSets[0]?.spec.nodeName) : undefined,
-      grandparent: grandparentOf(workload),
-    },
-  };
+  const fields = trimWorkload(workload, comparable ? 'fingerprint' : 'none');
+  const link = balancedBy(object) && { metadata: { labels: serviceLabelsOf(object) } };
+  return { fields: link ? asFields(overlay(fields, link)) : fields, entry: entryOf(workload) };
 }

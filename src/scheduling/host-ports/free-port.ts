@@ -1,16 +1,23 @@
-import type { Claim } from '../../kube/claims.js';
+import { idOf, mentionsIn } from '../../kube/listeners/listeners.js';
+import type { Address } from '../../kube/port-set.js';
+import type { PodSet } from '../../kube/workloads/pod-set.js';
 import type { Cluster } from '../../state/cluster.js';
+import { linkedEntries } from '../../state/linked-index.js';
+import { NODE_PORT_INDEX, withListeners } from '../listeners/indexes.js';
+import { daemonsOf } from '../listeners/node-daemons.js';
 import { demandIndexesOf } from './competitors.js';
 
-/** Ports that a node uses without any pod claiming them: sshd, DNS, the control plane, node agents and NodePorts. */
+/**
+ * Ports that a node may use although nothing shows it: sshd, DNS, rpcbind, the optional ports of etcd, the node agents
+ * and KubeEdge, and the range from which node ports are allocated.
+ */
 const RESERVED: readonly (readonly [number, number])[] = [
   [22, 22],
   [53, 53],
   [111, 111],
-  [2379, 2381],
-  [6443, 6443],
+  [1884, 1884],
+  [2379, 2382],
   [10248, 10270],
-  [10350, 10350],
   [10550, 10550],
   [30000, 32767],
 ];
@@ -20,15 +27,33 @@ export function isClaimed(port: string, cluster: Cluster): boolean {
   return cluster.derive(demandIndexesOf).some(({ classes }) => classes.isClaimed(port));
 }
 
-/** The next port after the claim's that no known pod or workload claims on any node. */
-export function freePortAfter(claim: Claim, own: readonly Claim[], cluster: Cluster): number | undefined {
-  const taken = new Set(own.map(({ id }) => id));
+function daemonPortsOf(cluster: Cluster): Set<number> {
+  return new Set(daemonsOf(cluster).flatMap(({ ports }) => ports.map(({ port }) => port)));
+}
+
+/** Whether no claim, listener, node port or node's daemon that is known has the port on any node. */
+export function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Cluster): boolean {
+  const { port } = address;
+  const id = idOf(address);
+  return !(
+    isClaimed(id, cluster) ||
+    RESERVED.some(([from, to]) => from <= port && port <= to) ||
+    cluster.derive(daemonPortsOf).has(port) ||
+    isClaimed(id, cluster.derive(withListeners)) ||
+    !linkedEntries(cluster, NODE_PORT_INDEX, [id]).next().done
+  );
+}
+
+/** The next port after this one that is free everywhere, and that the pod does not have already. */
+export function freePortAfter(taken: Omit<Address, 'hostIP'>, own: PodSet, cluster: Cluster): number | undefined {
+  const { protocol } = taken;
+  const listensOn = own.spec.hostNetwork === true ? mentionsIn(own) : undefined;
+  const isOwn = (address: Omit<Address, 'hostIP'>): boolean =>
+    own.hostPorts.blocks({ ...address, hostIP: '' }) || listensOn?.has(idOf(address)) === true;
   for (let step = 0; step < 65535; step++) {
-    const next = claim.port + step + 1;
-    const port = next > 65535 ? 1024 + ((next - 65536) % 64512) : next;
-    const id = `${port}/${claim.protocol}`;
-    if (!taken.has(id) && !isClaimed(id, cluster) && !RESERVED.some(([from, to]) => from <= port && port <= to))
-      return port;
+    const next = taken.port + step + 1;
+    const address = { protocol, port: next > 65535 ? 1024 + ((next - 65536) % 64512) : next };
+    if (!isOwn(address) && isFreeEverywhere(address, cluster)) return address.port;
   }
   return undefined;
 }

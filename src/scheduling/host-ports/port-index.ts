@@ -1,8 +1,9 @@
 /** Who holds and who wants host ports. Only pods and workloads that claim one are kept. */
-import { WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { SERVICE, WORKLOAD_KINDS } from '../../kube/kinds.js';
 import type { Identity } from '../../kube/object.js';
 import type { Schedulable, WrittenPriority } from '../../kube/workloads/pod-set.js';
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
+import { Cluster } from '../../state/cluster.js';
 import type { Arrival, Index, IndexDefinition } from '../../state/indexes.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { DemandIndex } from './demand-index.js';
@@ -40,6 +41,8 @@ function isAlike(a: PodGroup, b: PodGroup): boolean {
 export class PortIndex implements Index<PortEntry> {
   readonly claimants = new Map<string, Claimant>();
   readonly demands = new DemandIndex();
+  /** Those of LoadBalancer Services. They are kept apart, since they count only where k3s's ServiceLB is on. */
+  readonly serviceDemands = new DemandIndex();
   /** By the name of the node. */
   readonly holdersByNode = new Map<string, readonly Holder[]>();
   /** By the key of the pod's owner, or of the pod itself if it has none. */
@@ -96,18 +99,42 @@ export class PortIndex implements Index<PortEntry> {
   #addClaimant(claimant: Claimant): void {
     this.claimants.set(claimant.key, claimant);
     if (claimant.owner) this.children.add(claimant.owner.key, claimant.key);
-    this.demands.add(claimant);
+    this.#demandsFor(claimant).add(claimant);
   }
 
-  #deleteClaimant({ key, owner }: Claimant): void {
+  #deleteClaimant(claimant: Claimant): void {
+    const { key, owner } = claimant;
     this.claimants.delete(key);
     if (owner) this.children.delete(owner.key, key);
-    this.demands.delete(key);
+    this.#demandsFor(claimant).delete(key);
+  }
+
+  #demandsFor({ kindId }: Claimant): DemandIndex {
+    return kindId === 'Service' ? this.serviceDemands : this.demands;
   }
 }
 
-export const PORT_INDEX: IndexDefinition<PortIndex, PortEntry> = {
-  kinds: WORKLOAD_KINDS,
+export type PortIndexDefinition = IndexDefinition<PortIndex, PortEntry>;
+
+export const PORT_INDEX: PortIndexDefinition = {
+  kinds: [...WORKLOAD_KINDS, SERVICE],
   keep: keepClaimant,
   create: () => new PortIndex(),
 };
+
+/**
+ * The same cluster, in which the port model reads another index in place of the scheduler's claims. It then answers
+ * who else is on a node, and who came first, for ports that the scheduler does not see.
+ */
+export class ClusterWithPorts extends Cluster {
+  constructor(
+    cluster: Cluster,
+    readonly ports: PortIndexDefinition,
+  ) {
+    super(cluster.layers);
+  }
+}
+
+export function portIndexOf(cluster: Cluster): PortIndexDefinition {
+  return cluster instanceof ClusterWithPorts ? cluster.ports : PORT_INDEX;
+}

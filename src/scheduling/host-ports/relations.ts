@@ -1,6 +1,7 @@
 /** What other pods and workloads are to the judged workload: its own, on their way out, or in its way. */
 import { controllerOf, mayBeSame, type Identity } from '../../kube/object.js';
 import { pinOf } from '../../kube/placement.js';
+import { balancedBy } from '../../kube/service-lb.js';
 import { copyFor, type Schedulable, type WrittenPriority } from '../../kube/workloads/pod-set.js';
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { remember } from '../../text/memo.js';
@@ -9,6 +10,7 @@ import { hasCopyFor } from '../copies.js';
 import type { Uncertainty } from '../filters/filter.js';
 import type { JudgedWorkload } from '../judged.js';
 import { evicts, priorityOf, type Priority } from '../priority.js';
+import { balancerPodsOf } from '../service-lb/rivals.js';
 import { NO_FREE_PORTS, type Blocker, type Rival } from './blocker.js';
 import type { Demand } from './demand-index.js';
 import type { Claimant } from './entries.js';
@@ -35,7 +37,7 @@ export class Relations {
   readonly #tree: WorkloadTree;
   /** Undefined for pods that bypass the scheduler, since only the scheduler preempts for a port. */
   readonly #priority: WrittenPriority | undefined;
-  /** The keys of the workload and of the workloads that own it. */
+  /** The keys of the workload and of the workloads or the Service that own it. */
   readonly #family: readonly string[];
   readonly #groups = new Map<PodGroup, Relation>();
   readonly #rivals = new Map<Demand, Map<string, Rival | undefined>>();
@@ -47,7 +49,8 @@ export class Relations {
     this.#tree = workloadTreeOf(judged.cluster);
     this.#priority = priority;
     const owners = this.#tree.ancestorsOf(judged.workload).filter(({ kindId }) => isWorkloadKind(kindId));
-    this.#family = [judged.workload, ...owners].map(({ key }) => key);
+    const service = balancedBy(judged.workload.object);
+    this.#family = [judged.workload, ...owners, ...(service ? [service] : [])].map(({ key }) => key);
   }
 
   toPods(group: PodGroup): Relation {
@@ -92,7 +95,8 @@ export class Relations {
     const isSibling = claimant.podSets === workload.podSets;
     const competing = isSibling ? { uncertainty: undefined } : this.#competing(claimant);
     if (!competing || (written.copies && !hasCopyFor(written, copy, cluster))) return undefined;
-    const podSet: Schedulable = written.copies ? copyFor(written, written.copies.label, copy) : written;
+    const balancer = claimant.kindId === 'Service' ? balancerPodsOf(claimant, written, cluster) : undefined;
+    const podSet = balancer?.podSet ?? (written.copies ? copyFor(written, written.copies.label, copy) : written);
     const { placement, hostPorts: ports, mode, replicas } = podSet;
     if (!placement) return undefined;
 
@@ -103,11 +107,12 @@ export class Relations {
     const eligibility = this.#judged.eligibilityOf(placement, claimant.namespace);
     const isHeldUp = eligibility.placement.heldUpBy !== undefined || this.#tree.awaitsReplacement(claimant.key, podSet);
     const own = isHeldUp ? 'held-up' : mode === 'cron' ? 'temporary' : undefined;
+    const doubt = balancer?.isPredicted ? 'service-lb' : competing.uncertainty;
     return {
       who: claimant,
       ports,
       reason: NO_FREE_PORTS,
-      uncertainty: isSibling ? undefined : (competing.uncertainty ?? own ?? this.#preemptionOf(podSet.priority)),
+      uncertainty: isSibling ? undefined : (doubt ?? own ?? this.#preemptionOf(podSet.priority)),
       isPlaced: false,
       isOneOff: isOneOff(claimant, claimant.owner),
       podSet,

@@ -5,7 +5,7 @@ import type { Schedulable } from '../../kube/workloads/pod-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { remember } from '../../text/memo.js';
 import type { Claimant } from './entries.js';
-import { PORT_INDEX, type Holder, type PortIndex } from './port-index.js';
+import { portIndexOf, type Holder, type PortIndex } from './port-index.js';
 import { isEarlier } from './queue.js';
 
 /** Owner references can form a loop. No real chain is longer than grid, Deployment, ReplicaSet, pod. */
@@ -38,7 +38,7 @@ export class WorkloadTree {
   readonly #moving = new Map<Claimant, boolean>();
 
   constructor(cluster: Cluster) {
-    this.index = cluster.stored.index(PORT_INDEX);
+    this.index = cluster.stored.index(portIndexOf(cluster));
     this.knowsPods = cluster.knows('Pod');
     this.#cluster = cluster;
   }
@@ -57,7 +57,9 @@ export class WorkloadTree {
       const stored = this.stored(key);
       const identity = stored ?? identityOfKey(key);
       const store = incoming.find((each) => each.has(identity));
-      return store ? (store.index(PORT_INDEX).claimants.get(key) ?? (stored && { ...stored, podSets: [] })) : stored;
+      return store
+        ? (store.index(portIndexOf(this.#cluster)).claimants.get(key) ?? (stored && { ...stored, podSets: [] }))
+        : stored;
     });
   }
 

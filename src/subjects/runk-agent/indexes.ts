@@ -20,7 +20,7 @@ import { hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields } from '../../text/value.js';
 import { agentsIn, saveAgents, type Agent } from './agent.js';
 import { runkConfigsIn, saveRunkConfigs, withoutText, type RunkConfig } from './config.js';
-import { linkedIndex } from './linked-index.js';
+import { linkedIndex } from '../../state/linked-index.js';
 
 export const AGENT_INDEX = linkedIndex<readonly Agent[]>(
   WORKLOAD_KINDS,

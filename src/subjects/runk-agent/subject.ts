@@ -17,7 +17,7 @@ import {
   NAMESPACE_NAME_INDEX,
   RBAC_INDEX,
 } from './indexes.js';
-import { linkedEntries } from './linked-index.js';
+import { linkedEntries } from '../../state/linked-index.js';
 
 /** A Role, ClusterRole or binding that is being created, changed or deleted. */
 export interface RbacChange {

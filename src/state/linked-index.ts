@@ -1,9 +1,9 @@
 /** An index by object key that also finds entries by what they refer to, such as the agents that mount a ConfigMap. */
-import type { Kind } from '../../kube/kinds.js';
-import { identityOfKey } from '../../kube/object.js';
-import type { Cluster } from '../../state/cluster.js';
-import { EntriesByKey, type IndexDefinition, type KeyedIndex } from '../../state/indexes.js';
-import { MultiMap } from '../../text/multi-map.js';
+import type { Kind } from '../kube/kinds.js';
+import { identityOfKey } from '../kube/object.js';
+import type { Cluster } from './cluster.js';
+import { EntriesByKey, type IndexDefinition, type KeyedIndex } from './indexes.js';
+import { MultiMap } from '../text/multi-map.js';
 
 export class LinkedEntries<Entry> extends EntriesByKey<Entry> {
   readonly keysByLink = new MultiMap<string, string>();

@@ -1,0 +1,79 @@
+/** Who already listens on a port of the nodes that the judged pods run on. */
+import type { Context, Finding } from '../../src/engine/policy.js';
+import type { Identity } from '../../src/kube/object.js';
+import { canCollide, PortSet, type Address } from '../../src/kube/port-set.js';
+import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { withListeners } from '../../src/scheduling/listeners/indexes.js';
+import { neighboursOf } from '../../src/scheduling/listeners/neighbours.js';
+import { daemonsMet } from '../../src/scheduling/listeners/node-daemons.js';
+import { ListenerSet } from '../../src/scheduling/listeners/port-sets.js';
+import { spend } from '../../src/text/budget.js';
+import { describeNodes } from '../pod-sets.js';
+import { describeOther, howSeen, onNodes } from './wording.js';
+
+/** What a process listens on is only inferred, so no finding of this policy ever denies. */
+export function warning(finding: Omit<Finding, 'severity'>): Finding {
+  return { severity: 'warn', neverDeny: true, ...finding };
+}
+
+export interface Held<Wanted> {
+  readonly address: Wanted;
+  /** `the kubelet on node a`, `DaemonSet store/plugin (seen in a flag) on nodes a and b`. */
+  readonly holder: string;
+  /** Undefined for a node's daemon. */
+  readonly workload?: Identity;
+}
+
+/** Each costs a search for a free port, and a pod that has thousands of ports is mended by the first few findings. */
+const MAX_FINDINGS = 20;
+
+export function firstFew<Port, Found>(ports: readonly Port[], find: (port: Port) => Found | undefined): Found[] {
+  const found: Found[] = [];
+  for (const port of ports) {
+    spend(1);
+    const one = find(port);
+    if (one !== undefined && found.push(one) === MAX_FINDINGS) break;
+  }
+  return found;
+}
+
+/** The first holder of each address that has one. `ownDaemon` names the node's daemon that the judged pod is. */
+export function holdersOf<Wanted extends Address>(
+  pods: JudgedPods,
+  wanted: readonly Wanted[],
+  context: Context,
+  ownDaemon?: string,
+): Held<Wanted>[] {
+  const { judged, podSet } = pods;
+  const ports = new PortSet(wanted);
+  const roles = context.nodeRoles;
+  const daemons = daemonsMet(pods, ports, roles).filter(({ daemon }) => daemon.name !== ownDaemon);
+  const neighbours = neighboursOf(pods, {
+    among: judged.cluster.derive(withListeners),
+    ports,
+    roles,
+    counts: ({ ports: theirs }) =>
+      theirs instanceof ListenerSet &&
+      !theirs.claims.overlaps(podSet.hostPorts) &&
+      (ownDaemon === undefined || theirs.daemon !== ownDaemon),
+  });
+  if (daemons.length + neighbours.size === 0) return [];
+
+  function holderOf(address: Wanted): Held<Wanted> | undefined {
+    const collides = (other: Address): boolean => other.port === address.port && canCollide(other, address);
+    const met = daemons.find(({ daemon }) => daemon.ports.some(collides));
+    if (met) {
+      const where = met.nodes.length > 0 ? describeNodes(met.nodes) : 'its node';
+      return { address, holder: `${met.daemon.name} on ${where}${met.isAvoidable ? ', where the pod may run' : ''}` };
+    }
+    for (const [{ who, ports: theirs }, nodes] of neighbours) {
+      const listener = theirs.blocks(address) && theirs instanceof ListenerSet && theirs.listeners.find(collides);
+      if (!listener) continue;
+      const holder = `${describeOther(who, context)} (${howSeen(listener)}) on ${onNodes(nodes)}`;
+      return { address, holder, workload: who };
+    }
+    return undefined;
+  }
+
+  return firstFew(wanted, holderOf);
+}

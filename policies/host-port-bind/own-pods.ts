@@ -1,0 +1,64 @@
+/** Findings about two pods of one workload that must share a node. */
+import type { Context, Finding } from '../../src/engine/policy.js';
+import { idOf, type Listener } from '../../src/kube/listeners/listeners.js';
+import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { overfilledNodes, surgeNodes } from '../../src/scheduling/listeners/crowding.js';
+import { LISTENERS, portsOf } from '../../src/scheduling/listeners/facts.js';
+import type { ListenerSet } from '../../src/scheduling/listeners/port-sets.js';
+import type { WorkloadChange } from '../../src/subjects/workload/subject.js';
+import { changesTemplate, describeNodes } from '../pod-sets.js';
+import { warning } from './holders.js';
+import { describeListener } from './wording.js';
+
+export function tooManyReplicas(pods: JudgedPods, { listeners: [listener] }: ListenerSet): Finding[] {
+  const { podSet } = pods;
+  const nodes = listener && overfilledNodes(pods);
+  if (!nodes) return [];
+  return [
+    warning({
+      key: 'replicas',
+      path: [...podSet.specPath, 'hostNetwork'],
+      message: `${podSet.replicas} replicas must share ${describeNodes(nodes)}, and each listens on the node's port ${describeListener(podSet, listener)}, so some will fail with "address already in use"`,
+      fix: `run no more than ${nodes.length}, and declare containerPort ${listener.port} so that the scheduler keeps them apart`,
+    }),
+  ];
+}
+
+/** A port that the new pods share with the old. Undefined for an update that starts no new pod. */
+function keptListener(
+  pods: JudgedPods,
+  own: ListenerSet,
+  change: WorkloadChange,
+  context: Context,
+): Listener | undefined {
+  const { previous } = change;
+  if (!previous) return own.listeners[0];
+  const before = previous.podSets.find(({ id }) => id === pods.podSet.id) ?? previous.podSets[0];
+  if (!before || before.replicas === 0 || changesTemplate(before, pods.podSet, change, context) === 'no')
+    return undefined;
+  const old = portsOf(LISTENERS, previous).get(before.spec);
+  return own.listeners.find((listener) => old?.blocks(listener));
+}
+
+export function surgeMeetsOldPod(
+  pods: JudgedPods,
+  own: ListenerSet,
+  change: WorkloadChange,
+  context: Context,
+): Finding[] {
+  const { podSet } = pods;
+  const nodes = surgeNodes(pods);
+  const listener = nodes && keptListener(pods, own, change, context);
+  if (!listener) return [];
+  const when = change.previous ? 'this update' : 'the next update';
+  const where = nodes.length > 0 ? describeNodes(nodes) : 'each node';
+  const field = podSet.mode === 'daemon' ? 'updateStrategy' : 'strategy';
+  return [
+    warning({
+      key: `surge:${idOf(listener)}`,
+      path: podSet.surge?.path ?? podSet.specPath,
+      message: `${when} starts the new pod beside the old one on ${where}, where it cannot bind ${describeListener(podSet, listener)}`,
+      fix: `set ${field}.rollingUpdate to maxSurge: 0 with maxUnavailable: 1`,
+    }),
+  ];
+}

@@ -1,0 +1,170 @@
+/** Which flags and variables plainly name a listener. A name that could be a client's is left out. */
+import { hasPlaceholder } from '../../text/unknown.js';
+import { NODE_ADDRESS, type Option } from './options.js';
+
+export const LOOPBACK = '127.0.0.1';
+
+export interface NamedPort {
+  readonly option: Option;
+  readonly port: number;
+  /** Undefined when the option does not say. */
+  readonly protocol: string | undefined;
+  /** Empty for every address, and undefined when the container does not say. */
+  readonly hostIP: string | undefined;
+}
+
+const words = (text: string): ReadonlySet<string> => new Set(text.split(' '));
+const hasAny = (name: readonly string[], wanted: ReadonlySet<string>): boolean => name.some((word) => wanted.has(word));
+
+/** These say that the program listens, whatever else is in the name. Traefik's listeners are its entry points. */
+const LISTENS = words('listen listening bind entrypoints');
+/** What a program serves about itself. */
+const SELF_REPORTS = words('metrics metric health healthz healthcheck liveness readiness');
+/** Without a word of `LISTENS`, a name must consist of these, so that `--kubelet-port` is passed over. */
+const SERVED = new Set([...SELF_REPORTS, ...words('probe check secure insecure serving webhook telemetry http https')]);
+const HOSTS = words('address addr host ip');
+const ADDRESSES = words('address addresses addr endpoint url urls');
+/** These say nothing about which of a program's listeners is meant. */
+const GENERIC = new Set([...LISTENS, ...HOSTS, ...ADDRESSES, ...words('port server prometheus')]);
+/** A name with one of these is about some other program, or about what this one tells others. */
+const ELSEWHERE = words(
+  'advertise advertised remote upstream target backend ldap kubelet apiserver kubernetes service',
+);
+const SWITCHES = words('enable enabled disable disabled');
+const UDP = words('udp statsd dogstatsd wireguard vxlan quic');
+
+/** Splits names such as `metricsport` and `PROMETHEUSMETRICSENABLED`. The longest word is tried first. */
+const KNOWN_WORD = new RegExp([...SERVED, ...GENERIC, ...SWITCHES].sort((a, b) => b.length - a.length).join('|'), 'g');
+const MAY_NAME_LISTENER = /port|addr|listen|bind|endpoint/i;
+const MAX_NAME_LENGTH = 100;
+
+function wordsIn(name: string): string[] {
+  const parts = name
+    .slice(0, MAX_NAME_LENGTH)
+    .replace(/([a-z])(?!Points)([A-Z])/g, '$1 $2')
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return (parts ?? []).flatMap((part) => {
+    const known = part.match(KNOWN_WORD);
+    return known?.join('') === part ? known : part;
+  });
+}
+
+/** The words that tell one listener of a program from another: `metrics` for `--metrics-bind-address`. */
+const topicOf = (name: readonly string[]): string[] => name.filter((word) => !GENERIC.has(word) && !SWITCHES.has(word));
+
+const IP_ADDRESS = /^(?:\d+\.){3}\d+$|^[\da-f]*:[\da-f:]+$/i;
+
+/** The address in one spelling. Undefined for a host name, which may be any machine's. */
+export function readHost(written: string): string | undefined {
+  const host = written.replace(/^\[(.*)\]$/, '$1');
+  if (['', '0.0.0.0', '::', '*'].includes(host)) return '';
+  if (host === 'localhost') return LOOPBACK;
+  return host === NODE_ADDRESS || IP_ADDRESS.test(host) ? host : undefined;
+}
+
+export const isOnNode = (host: string | undefined): boolean =>
+  host === '' || host === LOOPBACK || host === NODE_ADDRESS;
+
+/** What a container's other options say about its listeners. */
+class Siblings {
+  /** Topics that are switched off, or whose switch is not known. */
+  readonly #off = new Set<string>();
+  /** By topic, the value of an option that gives a host without a port. */
+  readonly #hosts = new Map<string, { value: string; listens: boolean }>();
+
+  constructor(options: readonly Option[]) {
+    for (const option of options) {
+      const name = wordsIn(option.name);
+      const topic = topicOf(name).join();
+      const isOn = /^(true|1|yes|on)$/i.test(option.value);
+      const switchWord = name.find((word) => SWITCHES.has(word));
+      if (switchWord === undefined) {
+        // As in `--metrics=false`.
+        if (/^false$/i.test(option.value)) this.#off.add(topic);
+      } else if (hasPlaceholder(option.value) || isOn === switchWord.startsWith('dis')) this.#off.add(topic);
+      if (HOSTS.has(name.at(-1) ?? '') && !/[^:]:\d+$|^:\d+$/.test(option.value)) {
+        this.#hosts.set(topic, { value: option.value, listens: hasAny(name, LISTENS) });
+      }
+    }
+  }
+
+  /** A switch covers the listeners whose topic begins or ends with its own, or has it as one word. */
+  isOff(topic: readonly string[]): boolean {
+    return topic.some(
+      (word, index) =>
+        this.#off.has(word) ||
+        this.#off.has(topic.slice(0, index + 1).join()) ||
+        this.#off.has(topic.slice(index).join()),
+    );
+  }
+
+  /** The host that goes with an option which gives only a port. */
+  hostFor(topic: readonly string[]): { value: string; listens: boolean } | undefined {
+    const general = this.#hosts.get('');
+    const isMainPort = !hasAny(topic, SELF_REPORTS);
+    return this.#hosts.get(topic.join()) ?? (isMainPort && general?.listens ? general : undefined);
+  }
+}
+
+/** Whether a name without a word of `LISTENS` is one that programs give to what they serve. */
+function namesOwnServer({ source, name: written }: Option, name: readonly string[]): boolean {
+  const [first = '', ...rest] = name.slice(0, -1);
+  if (name.length === 1) return source === 'flag' || written === 'PORT';
+  // A variable often starts with the program's name, as in FELIX_PROMETHEUSMETRICSPORT.
+  const hasPrefix = source === 'variable' && hasAny(rest, SELF_REPORTS);
+  const topic = (hasPrefix ? rest : [first, ...rest]).filter((word) => word !== 'prometheus' && word !== 'server');
+  return topic.length > 0 && topic.every((word) => SERVED.has(word));
+}
+
+const ADDRESS = /^(?:(tcp|udp|https?|grpc):\/\/)?(?:(\[[^\]]*\]|[^:/]*):)?(\d{1,5})(?:\/(tcp|udp)?)?$/;
+
+function namesListener(option: Option): boolean {
+  if (!MAY_NAME_LISTENER.test(option.name)) return false;
+  const name = wordsIn(option.name);
+  const last = name.at(-1) ?? '';
+  if (!(last === 'port' || ADDRESSES.has(last) || LISTENS.has(last))) return false;
+  return !hasAny(name, ELSEWHERE) && (hasAny(name, LISTENS) || namesOwnServer(option, name));
+}
+
+function portsNamedBy(option: Option, siblings: Siblings): NamedPort[] {
+  const name = wordsIn(option.name);
+  const listens = hasAny(name, LISTENS);
+  const topic = topicOf(name);
+  if (siblings.isOff(topic)) return [];
+
+  return option.value.split(',').flatMap((value) => {
+    const [, scheme, written, digits, suffix] = ADDRESS.exec(value) ?? [];
+    const port = Number(digits);
+    if (!(port > 0 && port < 65536)) return [];
+    const protocol = (scheme ?? suffix) === 'udp' || hasAny(name, UDP) ? 'UDP' : undefined;
+    const host = written === undefined ? siblings.hostFor(topic) : { value: written, listens };
+    if (!host) return { option, port, protocol, hostIP: undefined };
+    const hostIP = readHost(host.value);
+    if (hostIP === undefined) return [];
+    if (listens || host.listens || hostIP === '') return { option, port, protocol, hostIP };
+    // `--metrics-endpoint=localhost:4317` and `--address=localhost:6379` may be dialled.
+    // `--http-endpoint` is what the CSI sidecars serve.
+    const mayBeDialled =
+      topic.length === 0 || scheme !== undefined || (name.at(-1) === 'endpoint' && topic.join() !== 'http');
+    return isOnNode(hostIP) && !mayBeDialled ? { option, port, protocol, hostIP } : [];
+  });
+}
+
+export interface NamedPorts {
+  readonly ports: readonly NamedPort[];
+  /** A placeholder may hold the address of a port that the container shows without one. */
+  readonly hidesAddress: boolean;
+}
+
+export function portsNamedIn(options: readonly Option[]): NamedPorts {
+  // An option whose very name is not known may move any listener, or switch it off.
+  if (options.some(({ name }) => hasPlaceholder(name))) return { ports: [], hidesAddress: true };
+  const naming = options.filter(namesListener);
+  if (naming.length === 0) return { ports: [], hidesAddress: false };
+  const siblings = new Siblings(options);
+  return {
+    ports: naming.flatMap((option) => portsNamedBy(option, siblings)),
+    hidesAddress: naming.some(({ value }) => hasPlaceholder(value)),
+  };
+}

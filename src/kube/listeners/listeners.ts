@@ -1,0 +1,142 @@
+/** The ports that a pod on the host network listens on, whether or not it declares them. */
+import { remember } from '../../text/memo.js';
+import type { Path } from '../../text/source.js';
+import { hasPlaceholder } from '../../text/unknown.js';
+import { asFields, asInteger, asList, asString, type Fields } from '../../text/value.js';
+import { fieldOf } from '../claims.js';
+import type { Address } from '../port-set.js';
+import type { PodSet } from '../workloads/pod-set.js';
+import { daemonIn, DAEMONS } from './daemons.js';
+import { isOnNode, portsNamedIn, readHost } from './from-options.js';
+import { optionsOf } from './options.js';
+
+/** How a port is known. `default` is that of a node's daemon which runs as this pod. The earlier ones say more. */
+export const SOURCES = ['flag', 'variable', 'probe', 'declared', 'default'] as const;
+
+export interface Listener extends Address {
+  readonly source: (typeof SOURCES)[number];
+}
+
+/** One place where a pod spec shows a port. */
+export interface Mention extends Omit<Listener, 'hostIP'> {
+  /** Undefined when this place does not say. */
+  readonly hostIP: string | undefined;
+  /** Of the flag, variable or probe. */
+  readonly name: string;
+  readonly container: string;
+  /** From the pod spec. */
+  readonly path: Path;
+}
+
+export const idOf = ({ port, protocol }: Omit<Address, 'hostIP'>): string => `${port}/${protocol}`;
+
+/** The containers that run as long as the pod does, each with its path from the pod spec. */
+export function runningContainers(spec: Fields): { container: Fields; path: Path }[] {
+  return ['containers', 'initContainers'].flatMap((list) =>
+    asList(spec[list])
+      .map((container, index) => ({ container: asFields(container), path: [list, index] }))
+      .filter(({ container }) => list === 'containers' || container.restartPolicy === 'Always'),
+  );
+}
+
+const DAEMON_PORTS = new Set(DAEMONS.flatMap(({ ports }) => ports.map(({ port }) => port)));
+
+/** A probe that names a host may check on another machine, or on one of the node's daemons. */
+function probesOf(container: Fields): Omit<Mention, 'container'>[] {
+  return ['livenessProbe', 'readinessProbe', 'startupProbe'].flatMap((name) =>
+    ['httpGet', 'tcpSocket', 'grpc'].flatMap((kind) => {
+      const { port: written, host } = asFields(asFields(container[name])[kind]);
+      const port = asInteger(written);
+      const hostIP = readHost(asString(host) ?? '');
+      if (port === undefined || port <= 0 || (hostIP !== '' && (!isOnNode(hostIP) || DAEMON_PORTS.has(port))))
+        return [];
+      return { source: 'probe', name, port, protocol: 'TCP', hostIP: asString(hostIP), path: [name, kind, 'port'] };
+    }),
+  );
+}
+
+function readMentions({ spec, claims }: PodSet): Mention[] {
+  // A flag seldom names its protocol. It is TCP, unless the pod declares the number only for another one.
+  const protocols = new Map(claims.map(({ port, protocol }) => [port, protocol]));
+  for (const { port, protocol } of claims) if (protocol === 'TCP') protocols.delete(port);
+
+  const hidingAddresses = new Set<string>();
+  const inferred = runningContainers(spec).flatMap(({ container, path }) => {
+    const name = asString(container.name) ?? '';
+    const { ports, hidesAddress } = portsNamedIn(optionsOf(container));
+    if (hidesAddress) hidingAddresses.add(name);
+    const named = ports.map(({ option, port, protocol, hostIP }) => ({
+      source: option.source,
+      name: option.name,
+      port,
+      protocol: protocol ?? protocols.get(port) ?? 'TCP',
+      hostIP,
+      path: option.path,
+    }));
+    return [...named, ...probesOf(container)].map((each) => ({
+      ...each,
+      container: name,
+      path: [...path, ...each.path],
+    }));
+  });
+  const declared = claims.map((claim): Mention => {
+    const { port, protocol, container } = claim;
+    const path = fieldOf(claim);
+    const hostIP = readHost(claim.hostIP) === '' ? undefined : claim.hostIP;
+    return { source: 'declared', name: String(path.at(-1)), port, protocol, hostIP, container, path };
+  });
+  return [...inferred, ...declared].filter(
+    ({ protocol, hostIP, container }) =>
+      !hasPlaceholder(protocol) && (hostIP === undefined ? !hidingAddresses.has(container) : !hasPlaceholder(hostIP)),
+  );
+}
+
+/** By the pod set's claims, which are read once with its template and shared by its copies. */
+const knownMentions = new WeakMap<object, ReadonlyMap<string, readonly Mention[]>>();
+
+/** By `9100/TCP`, every place where the pod spec shows that it listens there, with those that say most first. */
+export function mentionsIn(podSet: PodSet): ReadonlyMap<string, readonly Mention[]> {
+  const known = knownMentions.get(podSet.claims);
+  if (known) return known;
+  const byPort = new Map<string, Mention[]>();
+  const sorted = readMentions(podSet).sort((a, b) => SOURCES.indexOf(a.source) - SOURCES.indexOf(b.source));
+  for (const mention of sorted) remember(byPort, idOf(mention), () => []).push(mention);
+  knownMentions.set(podSet.claims, byPort);
+  return byPort;
+}
+
+export const isOption = ({ source }: Pick<Listener, 'source'>): boolean => source === 'flag' || source === 'variable';
+
+/** What the state keeps of a pod on the host network: numbers, and never the arguments that they came from. */
+export interface Listening {
+  readonly listeners: readonly Listener[];
+  /** The name of the node's daemon that the pod is. */
+  readonly daemon?: string | undefined;
+}
+
+/**
+ * A port counts once, however many containers show it, unless they give it different addresses. One that is shown
+ * without any address is taken to be open on all of them.
+ */
+function listenersOnPort(mentions: readonly Mention[]): Listener[] {
+  const addressed = mentions.filter(({ hostIP }) => hostIP !== undefined);
+  const best =
+    addressed.length > 0 ? addressed.filter(({ source }) => source === addressed[0]?.source) : mentions.slice(0, 1);
+  const byAddress = new Map(
+    best.map(({ port, protocol, hostIP = '', source }) => [hostIP, { port, protocol, hostIP, source }]),
+  );
+  return [...byAddress.values()];
+}
+
+export function readListening(podSet: PodSet, namespace: string | undefined): Listening {
+  const daemon = runningContainers(podSet.spec)
+    .map(({ container }) => daemonIn(container, namespace))
+    .find((each) => each !== undefined);
+  const mentions = mentionsIn(podSet);
+  const shown = [...mentions.values()].flatMap(listenersOnPort);
+  const isConfigured = [...mentions.values()].some((each) => each.some(isOption));
+  const defaults = (isConfigured ? [] : (daemon?.ports ?? []))
+    .filter((each) => !mentions.has(idOf(each)))
+    .map((each): Listener => ({ ...each, source: 'default' }));
+  return { listeners: [...shown, ...defaults], daemon: daemon?.name };
+}

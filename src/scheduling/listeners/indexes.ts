@@ -1,0 +1,74 @@
+/**
+ * Who listens on which port of a node. The first two indexes have the shape of the scheduler's claims, with a
+ * `ListenerSet` or a `ProgramSet` wherever that has a set of host ports. No scheduling filter reads them.
+ */
+import { SERVICE, WORKLOAD_KINDS } from '../../kube/kinds.js';
+import { idOf } from '../../kube/listeners/listeners.js';
+import { readNodePorts, NODE_PORT_SHAPE, type NodePort } from '../../kube/listeners/node-ports.js';
+import { isTerminating, type Identity } from '../../kube/object.js';
+import { PortSet } from '../../kube/port-set.js';
+import { authorshipOf, claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
+import type { Cluster } from '../../state/cluster.js';
+import { linkedIndex } from '../../state/linked-index.js';
+import { saving } from '../../state/resource.js';
+import { remember } from '../../text/memo.js';
+import { project } from '../../text/shape.js';
+import { asFields } from '../../text/value.js';
+import { entryOf } from '../host-ports/entries.js';
+import { ClusterWithPorts, PortIndex, type PortIndexDefinition } from '../host-ports/port-index.js';
+import { LISTENERS, portsOf, PROGRAMS, type FactKind } from './facts.js';
+import type { UnseenPorts } from './port-sets.js';
+
+/** A list brings the pods of one workload together, so a short memory is enough for them to share what is saved. */
+const MAX_SHARED = 256;
+const MAX_SHARED_LENGTH = 2048;
+const recent = new Map<string, unknown>();
+
+function shared(facts: unknown): unknown {
+  const text = JSON.stringify(facts);
+  if (text.length > MAX_SHARED_LENGTH) return facts;
+  if (recent.size >= MAX_SHARED && !recent.has(text)) recent.clear();
+  return remember(recent, text, () => JSON.parse(text) as unknown);
+}
+
+function indexOf(kind: FactKind<UnseenPorts>, wants: (workload: Workload) => boolean): PortIndexDefinition {
+  return {
+    kinds: WORKLOAD_KINDS,
+    create: () => new PortIndex(),
+    keep(resource, { comparable }) {
+      const workload = resource.derive(workloadIn);
+      if (!workload?.podSets.some((each) => kind.appliesTo(each))) return undefined;
+      if (!wants(workload) || isTerminating(resource.object)) return undefined;
+      const bySpec = portsOf(kind, workload);
+      const podSets = workload.podSets.map((each) => ({ ...each, hostPorts: bySpec.get(each.spec) ?? PortSet.EMPTY }));
+      if (podSets.every(({ hostPorts }) => hostPorts.size === 0)) return undefined;
+      const saved = saving(kind.name, shared(podSets.map(({ spec }) => bySpec.get(spec)?.facts)));
+      // The index of claims keeps the rest of a workload that has any.
+      const rest = claimsPorts(workload) ? undefined : trimWorkload(workload, comparable ? 'fingerprint' : 'none');
+      return { fields: { ...rest, ...saved }, entry: entryOf(workload, podSets) };
+    },
+  };
+}
+
+export const LISTENER_INDEX = indexOf(LISTENERS, () => true);
+
+/** Pods with a mere host port are many, and few nodes put them on the host network. Their workloads speak for them. */
+export const PROGRAM_INDEX = indexOf(
+  PROGRAMS,
+  ({ podSets, object }) => podSets.some(({ spec }) => spec.hostNetwork === true) || authorshipOf(object) !== 'covered',
+);
+
+/** The Services that have node ports, by each port, as `30080/TCP`. */
+export const NODE_PORT_INDEX = linkedIndex<{ service: Identity; ports: readonly NodePort[] }>(
+  [SERVICE],
+  ({ object, identity }) => {
+    const ports = isTerminating(object) ? [] : readNodePorts(object);
+    if (ports.length === 0) return undefined;
+    return { fields: asFields(project(object, NODE_PORT_SHAPE)), entry: { service: identity, ports } };
+  },
+  ({ ports }) => ports.map(idOf),
+);
+
+/** For `Cluster.derive`. */
+export const withListeners = (cluster: Cluster): Cluster => new ClusterWithPorts(cluster, LISTENER_INDEX);
+export const withPrograms = (cluster: Cluster): Cluster => new ClusterWithPorts(cluster, PROGRAM_INDEX);

@@ -1,0 +1,40 @@
+/** Whether the cluster shows that k3s's ServiceLB is on. Its Nodes do not: k3s is often started without it. */
+import { DAEMON_SET, SERVICE, SERVICE_ACCOUNT } from '../../kube/kinds.js';
+import { balancedBy, serviceLabelsOf, wantsBalancer } from '../../kube/service-lb.js';
+import type { Cluster } from '../../state/cluster.js';
+import type { Kept } from '../../state/indexes.js';
+import { linkedEntries, linkedIndex } from '../../state/linked-index.js';
+import type { Resource } from '../../state/resource.js';
+import { asList, at } from '../../text/value.js';
+
+type Sign = 'svclb DaemonSet' | 'svclb ServiceAccount' | 'Service with an address';
+
+function keepSign({ object, identity: { kindId, key } }: Resource): Kept<Sign> | undefined {
+  if (kindId === 'DaemonSet.apps') {
+    return (
+      balancedBy(object) && { fields: { metadata: { labels: serviceLabelsOf(object) } }, entry: 'svclb DaemonSet' }
+    );
+  }
+  if (key === 'ServiceAccount/kube-system/svclb') return { fields: {}, entry: 'svclb ServiceAccount' };
+  return wantsBalancer(object) && asList(at(object, ['status', 'loadBalancer', 'ingress'])).length > 0
+    ? {
+        fields: { spec: { type: 'LoadBalancer' }, status: { loadBalancer: { ingress: [{}] } } },
+        entry: 'Service with an address',
+      }
+    : undefined;
+}
+
+export const SERVICE_LB_INDEX = linkedIndex<Sign>([DAEMON_SET, SERVICE_ACCOUNT, SERVICE], keepSign, (sign) => [sign]);
+
+/**
+ * Turning ServiceLB off deletes its DaemonSets and leaves its ServiceAccount (k3s pkg/cloudprovider/cloudprovider.go).
+ * So the account counts only until a Service gets an address without a DaemonSet, which takes another balancer.
+ */
+function showsServiceLb(cluster: Cluster): boolean {
+  const has = (sign: Sign): boolean => !linkedEntries(cluster, SERVICE_LB_INDEX, [sign]).next().done;
+  return has('svclb DaemonSet') || (has('svclb ServiceAccount') && !has('Service with an address'));
+}
+
+export function isServiceLbOn(cluster: Cluster): boolean {
+  return cluster.derive(showsServiceLb);
+}

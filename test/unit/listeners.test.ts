@@ -1,0 +1,224 @@
+/** Ports that the scheduler does not see: inferred listeners, the node's daemons, node ports and k3s ServiceLB. */
+import t from 'tap';
+import { builtInPolicies, definePolicy, evaluate } from '../../src/index.js';
+import { SERVICE } from '../../src/kube/kinds.js';
+import { readListening } from '../../src/kube/listeners/listeners.js';
+import { readWorkload } from '../../src/kube/workloads/workload.js';
+import { loadConfig } from '../../src/settings/config.js';
+import { Resource } from '../../src/state/resource.js';
+import { forSnapshot } from '../../src/subjects/registry.js';
+import { registrationFor } from '../../src/webhook/registration.js';
+import { findings, severity } from '../support/judge.js';
+import { deployment, EDGE, hostAgent, node, pod, service, SVCLB_ACCOUNT, workload } from '../support/manifests.js';
+
+const BIND = 'host-port-bind';
+const CONFLICT = 'host-port-conflict';
+const STRICT = { settings: { mode: 'strict' } };
+const plain = (name, labels = {}, options = {}) => node(name, labels, options);
+const NODES = [plain('a'), plain('b')];
+const variables = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
+const probe = (port, host = undefined) => ({ livenessProbe: { httpGet: { port, host } } });
+
+t.test('what a container shows', async (t) => {
+  const NODE_IP = { name: 'IP', valueFrom: { fieldRef: { fieldPath: 'status.hostIP' } } };
+  const rows: [string[] | object, string][] = [
+    [['--web.listen-address=[::]:9100'], ':9100/TCP'],
+    [['-metrics-port', '9100'], ':9100/TCP'],
+    [['--metricsBindAddress=localhost:8080'], '127.0.0.1:8080/TCP'],
+    [['--listen-client-urls=https://127.0.0.1:2379,https://10.0.0.1:2379'], '127.0.0.1:2379/TCP 10.0.0.1:2379/TCP'],
+    [['--bind-address=127.0.0.1', '--secure-port=10257'], '127.0.0.1:10257/TCP'],
+    [['--entryPoints.dns.address=:53/udp'], ':53/UDP'],
+    [['--statsd.listen-udp-address=:9125'], ':9125/UDP'],
+    [['--metrics-bind-address=:8443', '--metrics-secure=false'], ':8443/TCP'],
+    [{ args: ['--listen=:53'], ports: [{ containerPort: 53, protocol: 'UDP' }] }, ':53/UDP'],
+    [{ args: ['--listen=[$(IP)]:9100'], env: [NODE_IP], ports: [{ containerPort: 9100 }] }, 'node-ip:9100/TCP'],
+    [{ command: ['sh', '-c', 'exec agent \\\n --health-port=81'] }, ':81/TCP'],
+    [{ env: variables({ FELIX_PROMETHEUSMETRICSPORT: '9091' }) }, ':9091/TCP'],
+    [{ args: ['--health-port=81'], ...probe(81, 'localhost') }, '127.0.0.1:81/TCP'],
+    [probe(9879, '127.0.0.1'), '127.0.0.1:9879/TCP'],
+    [{ env: variables({ FELIX_PROMETHEUSMETRICSPORT: '9091', FELIX_PROMETHEUSMETRICSENABLED: 'false' }) }, ''],
+    [{ env: variables({ KUBERNETES_SERVICE_PORT: '6443', REDIS_PORT: '6379', port: '6443' }) }, ''],
+    [['--etcd-servers=https://127.0.0.1:2379', '--kubelet-healthz-port=10248', '--advertise-port=80'], ''],
+    [['--enable-metrics=false', '--metrics-port=9100'], ''],
+    [['--disable-webhook', '--webhook-port=9443'], ''],
+    [['--enable-metrics=${ON}', '--metrics-port=9100'], ''],
+    [['--host=db.example.com', '--port=5432'], ''],
+    [['--host=127.0.0.1', '--port=5432'], ''],
+    [['--metrics-endpoint=localhost:4317', '--metrics-address=collector:4317'], ''],
+    [['--secure-port=0', '--listen-backlog=1024', '--port=70000'], ''],
+    [['--listen=${HOST}:80', '--port=$(FROM_A_CONFIG_MAP)'], ''],
+    [{ command: ['sh', '-c', 'wait-for --port 6443; exec agent'] }, ''],
+    [probe('http'), ''],
+    [['${MORE_FLAGS}', '--metrics-port=9100'], ''],
+    [{ args: ['--listen=${ADDRESS}'], ports: [{ containerPort: 80 }] }, ''],
+    [['--config', '${FILE}', '--log=${LEVEL}', '--port=80'], ':80/TCP'],
+  ];
+  for (const [container, expected] of rows) {
+    const { listeners } = readListening(readWorkload(hostAgent('a', container)).podSets[0], 'default');
+    const found = listeners.map(({ hostIP, port, protocol }) => `${hostIP}:${port}/${protocol}`).join(' ');
+    t.equal(found, expected, JSON.stringify(container));
+  }
+});
+
+t.test("a node's daemons", async (t) => {
+  const on = (nodes, port) => severity(BIND, hostAgent('new', [`--listen=:${port}`]), nodes);
+  const withEndpoint = (each, Port) => ({
+    ...each,
+    status: { ...each.status, daemonEndpoints: { kubeletEndpoint: { Port } } },
+  });
+  const edge = withEndpoint(plain('e', {}, { version: 'v1.32.10-kubeedge-v1.23.0' }), 10351);
+  const master = plain('m', { 'node-role.kubernetes.io/control-plane': '' });
+  const daemon = (name, args = []) =>
+    pod(name, {
+      namespace: 'kube-system',
+      nodeName: 'm',
+      hostNetwork: true,
+      containers: [{ image: `k8s/${name}:1`, args }],
+    });
+  const rows: [string, object[], number[], number[]][] = [
+    ['a plain node', NODES, [10250, 10248], [10256, 6443, 10350, 10261]],
+    ['a moved kubelet', [withEndpoint(plain('a'), 11250)], [11250], [10250]],
+    ['KubeEdge', [edge], [10350], [10250, 10351]],
+    ['k3s', [plain('k', {}, { version: 'v1.31.4+k3s1' })], [6444, 10256], [6443, 2379]],
+    ['OpenYurt', [plain('y', { 'openyurt.io/is-edge-worker': 'true' })], [10267], []],
+    ['a control plane', [master], [6443, 2379], [10256]],
+    [
+      'its pods',
+      [master, daemon('kube-proxy'), daemon('kube-apiserver', ['--secure-port=8443'])],
+      [10256, 8443],
+      [6443],
+    ],
+    ['nodes that are not known', [], [10250], [6443]],
+  ];
+  for (const [name, state, held, free] of rows) {
+    for (const port of held) t.equal(on(state, port), 'warn', `${name}: ${port} is held`);
+    for (const port of free) t.equal(on(state, port), 'silent', `${name}: ${port} is free`);
+  }
+  const itself = hostAgent('api', { image: 'k8s/kube-apiserver:v1', args: ['--secure-port=6443'] });
+  t.equal(severity(BIND, itself, [master]), 'silent', 'a pod that is the daemon is exempt');
+});
+
+t.test('pods that must share a node', async (t) => {
+  const listening = { hostNetwork: true, containers: [{ name: 'app', args: ['--port=81'] }] };
+  const onA = pod('first', { ...listening, nodeName: 'a' });
+  t.equal(severity(BIND, hostAgent('new', ['--port=81']), [NODES, onA], STRICT), 'warn', 'strict does not deny');
+  t.equal(severity(CONFLICT, hostAgent('new', { ports: [{ containerPort: 81 }] }), [NODES, onA]), 'silent', 'no claim');
+  t.equal(severity(BIND, deployment('new', listening), [NODES, onA]), 'silent', 'another node is free');
+  t.equal(severity(BIND, deployment('new', listening), [NODES[0], deployment('first', listening)]), 'warn', 'one node');
+  t.equal(severity(BIND, deployment('new', { ...listening, replicas: 3 }), NODES), 'warn', 'three replicas, two nodes');
+  const declaring = (name) => hostAgent(name, { args: ['--port=81'], ports: [{ containerPort: 81 }] });
+  t.equal(severity(BIND, declaring('new'), [NODES, declaring('first')]), 'silent', 'the scheduler keeps them apart');
+  const [fix] = evaluate(declaring('new'), {
+    state: [...NODES, declaring('first'), hostAgent('next', probe(82))],
+  }).findings;
+  t.match(fix.fix, /\(83 is free.*by changing --port and containerPort/, 'the free port avoids a listener');
+
+  const rolling = (replicas, image = 'app:1') =>
+    workload('Deployment', 'new', { ...listening, replicas, containers: [{ image, args: ['--port=81'] }] });
+  t.match(findings(BIND, rolling(2), NODES), [/the next update/], 'a surge with no spare node');
+  t.equal(severity(BIND, rolling(1), NODES), 'silent', 'a surge with a spare node');
+  t.equal(severity(BIND, rolling(2), NODES, { oldObject: rolling(2) }), 'silent', 'an update that starts no pod');
+});
+
+t.test('traffic that is taken', async (t) => {
+  const listener = hostAgent('agent', ['--port=30081']);
+  const mapped = workload('DaemonSet', 'web', { ports: [30081] });
+  const exposed = service('web', 'NodePort', { port: 80, nodePort: 30081 });
+  for (const [name, taker] of Object.entries({ hostPort: mapped, nodePort: exposed })) {
+    t.match(
+      findings(BIND, taker, [NODES, listener]),
+      [/take the traffic of DaemonSet default\/agent/],
+      `a new ${name}`,
+    );
+    t.match(findings(BIND, listener, [NODES, taker]), [/default\/web .*will take its traffic/], `an old ${name}`);
+  }
+  const own = service('agent', 'NodePort', { port: 30081, nodePort: 30081 });
+  t.equal(severity(BIND, own, [NODES, listener]), 'silent', 'a node port that may lead to the listener');
+  const local = hostAgent('agent', {
+    args: ['--listen=127.0.0.1:81'],
+    ports: [{ containerPort: 81, hostIP: '127.0.0.1' }],
+  });
+  t.equal(severity(BIND, hostAgent('new', ['--listen=10.0.0.1:81']), [NODES, local]), 'silent', 'another address');
+});
+
+t.test('the same image twice', async (t) => {
+  const copy = (name, port, rest = {}) => hostAgent(name, { ports: [{ containerPort: port }], ...rest });
+  t.match(findings(BIND, copy('new', 81), [NODES, copy('first', 80)]), [/same image and configuration/], 'a copy');
+  const moved = copy('new', 81, { env: variables({ WHERE: '81' }) });
+  t.equal(severity(BIND, moved, [NODES, copy('first', 80)]), 'silent', 'a copy with another setting');
+  const mapped = (name, port) => deployment(name, { ports: [port], nodeName: 'a' });
+  const old = plain('a', {}, { version: '0.3.0-beta.0' });
+  t.equal(severity(BIND, mapped('new', 81), [old, mapped('first', 80)]), 'warn', 'a node that forces the host network');
+  t.equal(severity(BIND, mapped('new', 81), [NODES, mapped('first', 80)]), 'silent', 'a node that maps ports');
+});
+
+t.test('a snapshot keeps the numbers and no argument', async (t) => {
+  const { trim } = await loadConfig(undefined);
+  const first = hostAgent('first', { args: ['--port=81', '--token=SECRET'], ports: [{ containerPort: 90 }] });
+  const saved = JSON.stringify(forSnapshot(new Resource(first), trim));
+  t.notMatch(saved, /SECRET|--port/, 'no argument is saved');
+  t.equal(severity(BIND, hostAgent('new', probe(81)), [NODES, JSON.parse(saved)]), 'warn', 'the listener is read back');
+});
+
+t.test('k3s ServiceLB', async (t) => {
+  const edge = [node('a', EDGE), node('b', EDGE)];
+  const front = service('front', 'LoadBalancer', { port: 80 });
+  const second = service('second', 'LoadBalancer', { port: 80 });
+  const labels = {
+    'svccontroller.k3s.cattle.io/svcname': 'front',
+    'svccontroller.k3s.cattle.io/svcnamespace': 'default',
+  };
+  const labelled = (object) => ({ ...object, metadata: { ...object.metadata, labels } });
+  const made = labelled(workload('DaemonSet', 'svclb-front', { namespace: 'kube-system', ports: [80] }));
+  const running = labelled(pod('svclb-front-a', { namespace: 'kube-system', owner: made, ports: [80], nodeName: 'a' }));
+  const web = workload('DaemonSet', 'web', { ports: [80] });
+  const served = { ...front, status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } };
+  const classed = { ...second, spec: { ...second.spec, loadBalancerClass: 'other' } };
+  const rows: [string, object, object[], string][] = [
+    ['a second Service', second, [SVCLB_ACCOUNT, front], 'warn'],
+    ['a Service against a workload', second, [SVCLB_ACCOUNT, web], 'warn'],
+    ['a workload against a Service', web, [SVCLB_ACCOUNT, front], 'warn'],
+    ['a workload against an svclb DaemonSet', web, [front, made], 'deny'],
+    ['a Service against its own DaemonSet and pod', front, [front, made, running], 'silent'],
+    ['a Service against its own pod alone', front, [SVCLB_ACCOUNT, running], 'silent'],
+    ['a DaemonSet against its own Service', made, [front, made, running], 'silent'],
+    ['no sign of ServiceLB', second, [front], 'silent'],
+    ['another balancer gives the addresses', second, [SVCLB_ACCOUNT, served], 'silent'],
+    ['a Service with a class', classed, [SVCLB_ACCOUNT, front], 'silent'],
+    [
+      'another protocol',
+      service('second', 'LoadBalancer', { port: 80, protocol: 'UDP' }),
+      [SVCLB_ACCOUNT, front],
+      'silent',
+    ],
+  ];
+  for (const [name, object, state, expected] of rows)
+    t.equal(severity(CONFLICT, object, [edge, state], STRICT), expected, name);
+  t.match(
+    findings(CONFLICT, web, [edge, front, made, running]),
+    [/held by Service default\/front/],
+    'the Service is named',
+  );
+
+  const tainted = [node('a', EDGE, { taints: [{ key: 'public', effect: 'NoSchedule' }] }), SVCLB_ACCOUNT];
+  const holder = pod('web', { ports: [80], nodeName: 'a' });
+  const annotations = { 'svccontroller.k3s.cattle.io/tolerations': '- {key: public, operator: Exists}' };
+  const tolerant = { ...front, metadata: { ...front.metadata, annotations } };
+  t.equal(severity(CONFLICT, front, [tainted, holder]), 'silent', 'a taint keeps the pods off');
+  t.equal(severity(CONFLICT, tolerant, [tainted, holder]), 'warn', 'the annotation lets them on');
+});
+
+t.test('own policies and Services', async (t) => {
+  const finding = { severity: 'warn', key: 'k', path: [], message: 'm', fix: 'f' };
+  const own = (rest) => definePolicy({ id: 'own', summary: 's', subject: 'workload', check: () => [finding], ...rest });
+  const balancer = service('front', 'LoadBalancer', { port: 80 });
+  t.equal(severity('own', balancer, [], { policies: [own({})] }), 'silent', 'a workload policy gets none');
+  t.equal(severity('own', balancer, [], { policies: [own({ alsoJudges: [SERVICE] })] }), 'warn', 'unless it asks');
+  const sending = (policies) =>
+    registrationFor(policies, {}, { name: 'n', namespace: 'n', failurePolicy: 'Fail', timeout: 3 })
+      .webhooks.filter(({ rules }) => rules.some(({ resources }) => resources.includes('services')))
+      .map(({ name }) => name);
+  t.same(sending(builtInPolicies), ['configuration.landfall.dev'], 'Services go through the entry that never blocks');
+  const all = [...builtInPolicies, own({ subject: 'object', kinds: [SERVICE] })];
+  t.same(sending(all), ['workloads.landfall.dev'], 'a policy for all Services gets them unfiltered, and once');
+});
