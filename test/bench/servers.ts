@@ -6,7 +6,7 @@ import { syncFolder } from '../../src/webhook/certificates/folder.js';
 import { request } from '../support/http.js';
 import { serve } from '../support/landfall.js';
 import { yaml } from '../support/manifests.js';
-import { freePort, ROOT, scratch, start, until } from '../support/process.js';
+import { freePort, must, ROOT, scratch, start, until } from '../support/process.js';
 import { tool } from '../support/tools.js';
 import { DAEMON_PORTS, nodeName, sitePort } from './fleet.js';
 
@@ -56,6 +56,9 @@ export async function mockApi(nodes) {
   };
   return { ...api, kubeconfig: path.join(scratch({ config: yaml(config) }), 'config') };
 }
+
+export const downloadAndParse = ({ url }) =>
+  must(process.execPath, ['test/bench/download-and-parse.js', url, `${certDir}/ca.crt`]);
 
 /** With the Node flags that the chart sets. */
 export async function landfall({ kubeconfig }) {

@@ -3,7 +3,7 @@ import { report } from '../support/landfall.js';
 import { until } from '../support/process.js';
 import { reviews } from './fleet.js';
 import { cpuMs, cpuPerReview, elapsedMs, interleave, load, median, peakMiB, percentile } from './measure.js';
-import { bareFastify, landfall, mockApi, opa } from './servers.js';
+import { bareFastify, downloadAndParse, landfall, mockApi, opa } from './servers.js';
 import { ratio, row } from './table.js';
 
 const [SMALL, LARGE] = [500, 5000];
@@ -22,9 +22,9 @@ async function perReview(small, large) {
     smallDaemon: () => cpuPerReview(small, daemon, 2000),
   });
   ratio('CPU per review, no host port, against bare Fastify', cpu.plain, cpu.bare, 1.5);
-  ratio('CPU per review, pinned, against bare Fastify', cpu.pinned, cpu.bare, 2);
+  ratio('CPU per review, pinned, against bare Fastify', cpu.pinned, cpu.bare, 1.7);
   ratio('CPU per review, pinned, against OPA', cpu.pinned, cpu.opa, 0.5);
-  ratio('CPU per review, DaemonSet, against bare Fastify', cpu.daemon, cpu.bare, 10);
+  ratio('CPU per review, DaemonSet, against bare Fastify', cpu.daemon, cpu.bare, 5);
   ratio('5,000 nodes against 500: pinned review', cpu.pinned, cpu.smallPinned, 1.2);
   ratio('5,000 nodes against 500: DaemonSet review', cpu.daemon, cpu.smallDaemon, 10);
   row(
@@ -98,9 +98,11 @@ async function growth(apis) {
   const time = await interleave(3, {
     smallSync: sync(apis[0]),
     sync: sync(apis[1]),
+    floor: () => elapsedMs(() => downloadAndParse(apis[1])),
     smallAudit: audit(apis[0]),
     audit: audit(apis[1]),
   });
+  ratio('Start until ready, against only downloading and parsing the lists', time.sync, time.floor, 1.5);
   ratio('5,000 nodes against 500: start until ready', time.sync, time.smallSync, 10);
   ratio('5,000 nodes against 500: audit', time.audit, time.smallAudit, 10);
 }

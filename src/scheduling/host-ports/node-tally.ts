@@ -5,8 +5,9 @@ import { anyIsCertain } from '../filters/filter.js';
 import type { Blocker } from './blocker.js';
 import type { HostPortState } from './filter.js';
 
-/** A message names two blockers, so a new daemon that is already denied need not find thousands. */
+/** A message names two blockers and a few nodes, so a new daemon that is already denied need not find thousands. */
 const ENOUGH_BLOCKERS = 20;
+const ENOUGH_NODES = 500;
 
 const noNodesYet = (): ClusterNode[] => [];
 
@@ -28,7 +29,8 @@ export class NodeTally {
   constructor(state: HostPortState, nodes: readonly ClusterNode[], edge: ReadonlySet<ClusterNode>, mayStop: boolean) {
     const crowds = new Map<readonly Blocker[], ClusterNode[]>();
     for (const node of nodes) {
-      this.isPartial = mayStop && this.isHeldOnEdge && this.isHeldForGood && this.blockers.size >= ENOUGH_BLOCKERS;
+      const hasEnough = this.blockers.size >= ENOUGH_BLOCKERS || this.blocked >= ENOUGH_NODES;
+      this.isPartial = mayStop && hasEnough && this.isHeldOnEdge && this.isHeldForGood;
       if (this.isPartial) break;
       const found = state.blockersOn(node);
       if (found.length === 0) {
