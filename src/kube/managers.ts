@@ -45,9 +45,16 @@ const MARKS: readonly Mark[] = [
 
 const keysIn = (place: Mark['field']): string[] => MARKS.flatMap(({ field, keys }) => (field === place ? keys : []));
 
-/** The labels and annotations that `managersOf` reads. */
-export const MANAGER_LABELS: readonly string[] = keysIn('labels');
-export const MANAGER_ANNOTATIONS: readonly string[] = keysIn('annotations');
+/** With one of these, an object asks its tool not to delete it. Flux reads its mark from the labels too. */
+export const KEEP_MARKS = {
+  helm: 'helm.sh/resource-policy',
+  flux: 'kustomize.toolkit.fluxcd.io/prune',
+  argo: 'argocd.argoproj.io/sync-options',
+} as const;
+
+/** The labels and annotations that say who manages an object, and whether they may delete it. */
+export const MANAGER_LABELS: readonly string[] = [...keysIn('labels'), KEEP_MARKS.flux];
+export const MANAGER_ANNOTATIONS: readonly string[] = [...keysIn('annotations'), ...Object.values(KEEP_MARKS)];
 
 export interface Manager {
   /** Such as `Helm release`. */

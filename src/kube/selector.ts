@@ -27,7 +27,7 @@ function compare(value: string | undefined, { values }: Requirement): number {
 const LONG_LIST = 16;
 const longLists = new WeakMap<readonly string[], ReadonlySet<string>>();
 
-function isListed(value: string, { values }: Requirement): boolean {
+export function isListed(value: string, values: readonly string[]): boolean {
   if (values.length < LONG_LIST) return values.includes(value);
   return remember(longLists, values, () => new Set(values)).has(value);
 }
@@ -35,9 +35,9 @@ function isListed(value: string, { values }: Requirement): boolean {
 export function satisfies(value: string | undefined, requirement: Requirement): boolean {
   switch (requirement.operator) {
     case 'In':
-      return value !== undefined && isListed(value, requirement);
+      return value !== undefined && isListed(value, requirement.values);
     case 'NotIn':
-      return value === undefined || !isListed(value, requirement);
+      return value === undefined || !isListed(value, requirement.values);
     case 'Exists':
       return value !== undefined;
     case 'DoesNotExist':

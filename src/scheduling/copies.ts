@@ -1,7 +1,7 @@
 /** Pod sets that run once for each value of a node label, as the edge platforms' CRDs do for each site. */
 import { NODE_POOL } from '../kube/kinds.js';
 import { labelsOf } from '../kube/object.js';
-import { matches } from '../kube/selector.js';
+import { isListed, matches } from '../kube/selector.js';
 import { copyFor, unplaced, type PodSet, type Schedulable } from '../kube/workloads/pod-set.js';
 import type { Cluster } from '../state/cluster.js';
 import { keepFields } from '../state/indexes.js';
@@ -11,7 +11,7 @@ export const NODE_POOL_INDEX = keepFields(NODE_POOL, { metadata: { labels: true 
 
 /** Whether the nodes whose label has this value get a copy. */
 export function hasCopyFor({ copies }: Schedulable, value: string, cluster: Cluster): boolean {
-  if (!copies || copies.except.includes(value)) return false;
+  if (!copies || isListed(value, copies.except)) return false;
   if (!copies.nodePools) return true;
   const pool = cluster.object(NODE_POOL, undefined, value);
   return pool !== undefined && matches(labelsOf(pool), copies.nodePools);

@@ -290,3 +290,13 @@ t.test('a policy that reads a kind without naming fields gets its objects', asyn
     'and cannot deny while they are not known',
   );
 });
+
+t.test('a snapshot keeps the marks that save an object from pruning', async (t) => {
+  const annotations = {
+    'helm.sh/resource-policy': 'keep',
+    'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+    'argocd.argoproj.io/sync-options': 'Prune=false',
+  };
+  const { metadata } = throughSnapshot(daemon('old', { annotations: { ...annotations, note: 'unread' } }));
+  t.same(metadata.annotations, annotations, 'and no other annotation');
+});

@@ -1,6 +1,7 @@
 /** Argo CD's Application. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { KEEP_MARKS } from '../../kube/managers.js';
 import { groupOf, identityOf, type KubeObject } from '../../kube/object.js';
 import { asFields, asList, asString, at, isFields, pick, type Fields } from '../../text/value.js';
 import { isChart, readValuesFile } from '../helm/chart-files.js';
@@ -76,7 +77,7 @@ function ownershipOf(object: KubeObject, destination: string): Ownership {
       return { annotations: { 'argocd.argoproj.io/tracking-id': id } };
     },
     prunes: prune === true && enabled !== false,
-    keptBy: { key: 'argocd.argoproj.io/sync-options', value: /\bPrune=(?:false|confirm)\b/ },
+    keptBy: { key: KEEP_MARKS.argo, value: /\bPrune=(?:false|confirm)\b/ },
   };
 }
 

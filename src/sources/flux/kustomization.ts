@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import ignore from 'ignore';
+import { KEEP_MARKS } from '../../kube/managers.js';
 import { metadataOf, type KubeObject } from '../../kube/object.js';
 import { UNKNOWN } from '../../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at } from '../../text/value.js';
@@ -70,7 +71,7 @@ export const kustomization: Deployer = {
       ownership: {
         marks: () => ({ labels }),
         prunes: spec.prune === true,
-        keptBy: { key: `${GROUP}/prune`, value: /^disabled$/ },
+        keptBy: { key: KEEP_MARKS.flux, value: /^disabled$/ },
       },
       render: (workspace) =>
         build(

@@ -1,4 +1,5 @@
 /** Renders one release with the real helm. */
+import { KEEP_MARKS } from '../../kube/managers.js';
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import type { Fields } from '../../text/value.js';
 import { splitYaml } from '../../text/yaml-split.js';
@@ -49,7 +50,7 @@ export function helmOwnership(name: string, namespace: string, labels: Marks['la
       annotations: { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace },
     }),
     prunes: true,
-    keptBy: { key: 'helm.sh/resource-policy', value: /^keep$/ },
+    keptBy: { key: KEEP_MARKS.helm, value: /^keep$/ },
   };
 }
 
