@@ -204,6 +204,10 @@ const TEMPLATES: Record<string, [Files, string[]]> = {
     },
     [`script/${BAD}:2`],
   ],
+  'a script in user data that is too large': [
+    { 'a.yaml': nodeClass({ userData: `kubelet --kube-reserved=memory=1MB\n${'#'.repeat(2 ** 15)}` }) },
+    ['unchecked:1'],
+  ],
   "a script in eksctl's group": [
     {
       'a.yaml': object('eksctl.io/v1alpha5', 'ClusterConfig', {
@@ -236,8 +240,8 @@ t.test('what cannot be read is skipped, with the cause', async (t) => {
     ['a.sh', heredoc(capped('2Gi')).repeat(600), 'the object embeds too many files and documents'],
     [
       'a.sh',
-      `${'a $('.repeat(6)}kubelet --kube-reserved=cpu=1${')'.repeat(6)}`,
-      'it nests substitutions more than 5 deep',
+      `${'a $('.repeat(9)}kubelet --kube-reserved=cpu=1${')'.repeat(9)}`,
+      'it nests substitutions more than 8 deep',
     ],
     ['a.tf', 'a = "kube-reserved=cpu=1"\n'.repeat(2049), 'it has more than 2048 variants to judge'],
     ['a.tf', 'a = yamlencode({ systemReserved = var.sizes })', 'they are in a form that is not recognised'],

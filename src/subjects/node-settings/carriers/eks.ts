@@ -101,12 +101,16 @@ function hiddenUserData({ string = '', origin }: Cursor): Layer {
   return isPlaceholderAlone(string) ? [hiddenOverride(origin)] : [];
 }
 
+/** These scripts may be parsed while the API server waits. */
+const LARGEST_SCRIPT = 32 * 1024;
+
 /** The settings in the shell scripts of user data. Its NodeConfigs are judged apart, since they are not in doubt. */
 function describeScripts({ string = '', origin }: Cursor, embedded: Embedded, nested: NestedReader): NodeDescription[] {
   const whole = mentionsSettings(string) ? embedded.decode(string, origin) : undefined;
   if (!whole) return [];
   return (isMime(whole.content) ? mimeTexts(whole, embedded, 'text/') : [whole])
     .filter(({ content }) => content.startsWith('#!') || !content.includes('node.eks.aws'))
+    .filter((text) => mentionsSettings(text.content) && embedded.admits(text, { characters: LARGEST_SCRIPT }))
     .flatMap(nested.script)
     .map((node) => ({ ...node, scope: 'script', isPool: true }));
 }

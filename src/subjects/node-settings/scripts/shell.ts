@@ -31,7 +31,8 @@ export interface ShellScan {
 const SEARCHES = /^(?:[ef]?grep|pgrep|test|\[)$/;
 const EDITS = /^(?:sed|awk|perl|jq|yq)$/;
 
-const MAX_SUBSTITUTIONS = 5;
+const MAX_SUBSTITUTIONS = 8;
+const TOO_DEEP = `it nests substitutions more than ${MAX_SUBSTITUTIONS} deep`;
 
 const inHeredoc = (raw: string): string => raw.replace(/\\([$`\\])/g, '$1');
 const inDoubleQuotes = (raw: string): string => raw.replace(/\\([$`\\"])/g, '$1');
@@ -58,7 +59,7 @@ class Scanner {
       // its offsets may count in a text of its own.
       if (!isRelevant(node.text) || node.text.startsWith('`')) return;
       if (depth < MAX_SUBSTITUTIONS) forEachChild(node, (child) => this.visit(child, [], depth + 1));
-      else this.scan.problem ??= `it nests substitutions more than ${MAX_SUBSTITUTIONS} deep`;
+      else this.scan.problem ??= TOO_DEEP;
     } else if (node.type === 'Pipeline') {
       node.commands.forEach((each, index) => this.visit(each, node.commands.slice(index + 1, index + 4), depth));
     } else {
@@ -160,7 +161,18 @@ class Scanner {
   }
 }
 
+/** The parser reads a text again for each substitution around it, so deep nesting is refused before it starts. */
+function nestsTooDeep(content: string): boolean {
+  let depth = 0;
+  for (const [sign] of content.matchAll(/[$<>]\(|\)/g)) {
+    depth = Math.max(0, depth + (sign === ')' ? -1 : 1));
+    if (depth > MAX_SUBSTITUTIONS) return true;
+  }
+  return false;
+}
+
 export function scanShell(script: Text): ShellScan {
+  if (nestsTooDeep(script.content)) return { snippets: [], commandLines: [], editsRuntime: false, problem: TOO_DEEP };
   const parsed = parseShell(script.content);
   const scanner = new Scanner(script);
   scanner.visit(parsed);
