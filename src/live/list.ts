@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Kind } from '../kube/kinds.js';
-import { groupOf, type KubeObject } from '../kube/object.js';
+import { groupOf, kindIdOf, type KubeObject } from '../kube/object.js';
+import { KNOWN_KINDS } from '../subjects/registry.js';
 import { asFields, asString } from '../text/value.js';
 import { statusOf, type ApiClient } from './client.js';
 import { ItemSplitter } from './item-splitter.js';
@@ -10,6 +11,17 @@ const PAGE_SIZE = 500;
 /** A CRD's group must have a dot in its name. These have one too, but every supported cluster serves them itself. */
 const BUILT_IN_GROUP =
   /^[^.]*$|^(admissionregistration|apiextensions|certificates|coordination|discovery|events|networking|node|rbac\.authorization|scheduling|storage)\.k8s\.io$/;
+
+/**
+ * By kind id, the version in which every supported cluster serves a kind that landfall models. Any other kind may be
+ * absent, even in a built-in group: a user's policy may read one that is in beta, or has been removed.
+ */
+const ALWAYS_SERVED: ReadonlyMap<string, string> = new Map(
+  KNOWN_KINDS.filter(({ apiVersion }) => BUILT_IN_GROUP.test(groupOf(apiVersion))).map((kind) => [
+    kindIdOf(kind),
+    kind.apiVersion,
+  ]),
+);
 
 /** Where a list ended, and so where its watch starts. */
 export interface Bookmark {
@@ -46,7 +58,7 @@ async function listVersion(
 }
 
 /** A 404 may mean that a CRD is not installed, but a wrong address gets one too, and must not pass for an empty cluster. */
-async function confirmAbsent(client: ApiClient, { apiVersion, resource }: Kind): Promise<void> {
+async function confirmAbsent(client: ApiClient, kind: Kind): Promise<void> {
   try {
     await client.json('/api/v1');
   } catch (error) {
@@ -57,18 +69,21 @@ async function confirmAbsent(client: ApiClient, { apiVersion, resource }: Kind):
     // Being forbidden shows as well as an answer does that this is an API server.
     if (statusOf(error) !== 403) throw error;
   }
-  if (BUILT_IN_GROUP.test(groupOf(apiVersion)))
-    throw new Error(`the server answers 404 for ${resource} in ${apiVersion}, which is not the group of a CRD`);
+  const served = ALWAYS_SERVED.get(kindIdOf(kind));
+  if (served !== undefined)
+    throw new Error(`the server answers 404 for ${kind.resource} in ${served}, though every cluster has ${kind.kind}s`);
 }
 
-/** Visits every object of the kind, in all namespaces. Undefined if it is the kind of a CRD that is not installed. */
+/** Visits every object of the kind, in all namespaces. Undefined if the cluster serves no version of it. */
 export async function list(
   client: ApiClient,
   kind: Kind,
   visit: (object: KubeObject) => void,
 ): Promise<Bookmark | undefined> {
   const others = (kind.otherVersions ?? []).map((version) => `${groupOf(kind.apiVersion)}/${version}`);
-  for (const apiVersion of [kind.apiVersion, ...others]) {
+  // Policies share one list of a kind, so an old version in one policy must not hide the objects from the others.
+  const served = ALWAYS_SERVED.get(kindIdOf(kind)) ?? kind.apiVersion;
+  for (const apiVersion of new Set([kind.apiVersion, ...others, served])) {
     try {
       return await listVersion(client, kind, apiVersion, visit);
     } catch (error) {

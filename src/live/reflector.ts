@@ -6,7 +6,7 @@ import { asFields, asInteger, asString } from '../text/value.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
 import { collectionPath, list, type Bookmark } from './list.js';
 
-/** `absent` is for the kind of a CRD that is not installed. */
+/** `absent` is for a kind that the cluster does not serve, as when a CRD is not installed. */
 export type Freshness = 'unsynced' | 'current' | 'absent' | 'stale' | 'forbidden';
 
 export interface Sink {

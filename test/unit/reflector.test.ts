@@ -140,6 +140,24 @@ t.test('a CRD that is served in no version is known to be empty', async (t) => {
   t.same(log.warnings(), [], 'nothing is logged');
 });
 
+t.test("a user's policy may read a built-in version that the cluster does not serve", async (t) => {
+  const kinds = [
+    { apiVersion: 'networking.k8s.io/v1beta1', kind: 'Ingress', resource: 'ingresses' },
+    { apiVersion: 'policy/v1beta1', kind: 'PodSecurityPolicy', resource: 'podsecuritypolicies' },
+    { apiVersion: 'batch/v1beta1', kind: 'CronJob', resource: 'cronjobs' },
+  ];
+  const override = (call) => call.path.includes('/v1beta1/') && failing(call, 404);
+  const { live, log, watches } = await follow(t, { kinds, override });
+  await until('the state, or a warning', () => live.hasSynced || log.warnings().length > 0);
+  t.same(log.warnings(), [], 'nothing is logged');
+  t.same(
+    [...live.reflectors.values()].map(({ freshness }) => freshness),
+    ['absent', 'absent', 'current'],
+    'such a kind is known to be empty, unless landfall models it',
+  );
+  t.equal(watches()[0]?.path, '/apis/batch/v1/cronjobs', 'a modelled kind is read in the version that is served');
+});
+
 const ROLE = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', resource: 'roles' };
 for (const [what, kinds, override, cause] of [
   ['404 to everything', [NODE, NODE_POOL], (call) => failing(call, 404), /404 even for \/api\/v1; check/],
@@ -147,7 +165,7 @@ for (const [what, kinds, override, cause] of [
     '404 for a built-in kind',
     [NODE, ROLE],
     (call) => !isDiscovery(call) && failing(call, 404),
-    /not the group of a CRD/,
+    /every cluster has (Nodes|Roles)$/,
   ],
   ['{} to everything', [NODE], (call) => (call.send({}), true), /not a Kubernetes list/],
 ]) {
