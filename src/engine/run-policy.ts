@@ -3,6 +3,7 @@ import { kindIdOf } from '../kube/object.js';
 import type { Cluster } from '../state/cluster.js';
 import { KINDS_ON_REQUEST, SUBJECTS, triggersOf, type Subjects } from '../subjects/registry.js';
 import type { Submission } from '../subjects/subject.js';
+import { remember } from '../text/memo.js';
 import { asFields } from '../text/value.js';
 import { clusterForPolicies, type Context, type Stage } from './context.js';
 import type { Finding, Policy, PolicyOn } from './policy.js';
@@ -35,7 +36,8 @@ export class PolicyRunner {
   readonly #cluster: Cluster;
   readonly #settings: Settings;
   readonly #stage: Stage;
-  readonly #found: Partial<Record<keyof Subjects, readonly unknown[]>> = {};
+  /** By the function that found them. */
+  readonly #found = new Map<unknown, readonly unknown[]>();
 
   constructor(submission: Submission, cluster: Cluster, settings: Settings, stage: Stage) {
     this.#submission = submission;
@@ -65,14 +67,14 @@ export class PolicyRunner {
   }
 
   #subjectsOf(policy: Policy): readonly unknown[] {
-    const name = policy.subject;
-    const subject = SUBJECTS[name];
+    const subject = SUBJECTS[policy.subject];
     const { resource, deleted } = this.#submission;
     if (deleted && !subject.triggers.some(({ operations }) => operations.includes('DELETE'))) return NONE;
     const { kindId } = resource.identity;
     const mustAsk = subject.kindsComeFromPolicy === true || KINDS_ON_REQUEST.has(kindId);
     if (mustAsk && !triggersOf(policy).some(({ kinds }) => kinds.some((kind) => kindIdOf(kind) === kindId)))
       return NONE;
-    return (this.#found[name] ??= subject.find(this.#submission, this.#cluster));
+    const find = subject.findFor?.get(policy.id) ?? subject.find;
+    return remember(this.#found, find, () => find(this.#submission, this.#cluster));
   }
 }

@@ -68,7 +68,9 @@ export interface Subject<Found> {
   /** What the state keeps for the subject's policies. Subjects may share an index. */
   readonly indexes: readonly IndexDefinition[];
   /** The subjects in an object of any kind. It is asked about deletions only if a trigger has `DELETE`. */
-  find(submission: Submission, cluster: Cluster): readonly Found[];
+  readonly find: (submission: Submission, cluster: Cluster) => readonly Found[];
+  /** By the id of a built-in policy, a cheaper `find` that leaves out what that policy is sure to pass. */
+  readonly findFor?: ReadonlyMap<string, Subject<Found>['find']>;
   /** A quick test that lets an audit drop the many objects in which `find` would find nothing. */
   mayBeIn?(resource: Resource): boolean;
   /** What a snapshot must hold, besides what the indexes keep, for the object to be the old version of an update. */

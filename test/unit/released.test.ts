@@ -1,7 +1,9 @@
 /** What users wrote or stored for release 0.1.0 still works. docs/development.md describes the fixtures. */
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { load } from 'js-yaml';
+import { load, loadAll } from 'js-yaml';
 import t from 'tap';
+import { evaluate } from '../../src/index.js';
 import { syncSecret } from '../../src/webhook/certificates/secret.js';
 import { policies, report } from '../support/landfall.js';
 import { deployment, kubeletConfigMap, yaml } from '../support/manifests.js';
@@ -22,6 +24,23 @@ t.test('a program that uses all of the published types gets the same answers', a
 t.test('the example of an own policy', async (t) => {
   const result = await policies(['verify', 'cases'], { cwd: path.join(RELEASED, 'own-policy') });
   t.match(result, { code: 0, stdout: '2 of 2 cases agree' }, 'its cases agree');
+});
+
+t.test('an own policy on runk agents hears of RBAC changes that take no grant away', async (t) => {
+  const check = ({ arrived }) => [{ severity: 'warn', key: 'seen', path: [], message: arrived, fix: 'none' }];
+  const options = {
+    policies: [{ id: 'watch-rbac', summary: 'Reports each call', subject: 'runk-agent', check }],
+    state: loadAll(readFileSync(path.join(ROOT, 'examples/mended/4-kuscia-agent.yaml'), 'utf8')),
+  };
+  const calls = (object, oldObject) =>
+    evaluate(object, { ...options, oldObject }).findings.map(({ message }) => message);
+  const role = options.state.find(({ kind }) => kind === 'Role');
+  const changed = (metadata) => ({ ...role, metadata: { ...role.metadata, ...metadata } });
+  const unbound = changed({ name: 'unbound' });
+  t.same(calls({ ...role, kind: 'ClusterRole', metadata: { name: 'new' } }), ['rbac'], 'a new ClusterRole');
+  t.same(calls(changed({ annotations: { owner: 'x' } }), role), ['rbac'], 'an update that leaves the rules alone');
+  t.same(calls({ ...unbound, rules: [] }, unbound), ['rbac'], 'an update of a Role that is not bound');
+  t.same(calls(unbound), [], 'but not a new Role');
 });
 
 t.test('the settings file', async (t) => {

@@ -69,24 +69,36 @@ function bindingsAtRisk({ before, after }: RbacChange, rbac: Rbac): Binding[] {
   return replaced.flatMap((aggregate) => rbac.bindingsThatDependOn(aggregate));
 }
 
-function affectedByRbac({ resource, old, deleted }: Submission, cluster: Cluster): RunkSubject[] {
-  const { key, namespace } = resource.identity;
-  const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
+/** Chooses the agents to judge when RBAC changes. */
+type AgentsAffected = (change: RbacChange, cluster: Cluster) => Agent[];
+
+/** A user's policy may ask anything about a change, such as whether it grants too much. */
+const everyAgent: AgentsAffected = (_change, cluster) => knownAgents(cluster);
+
+const agentsThatMayLoseAGrant: AgentsAffected = (change, cluster) => {
+  const { before, after } = change;
   if (before && JSON.stringify(project(before, RBAC_SHAPE)) === JSON.stringify(project(after, RBAC_SHAPE))) return [];
-  const change = { key, before, after };
   const subjects = authorizersAround(cluster)
     .flatMap((rbac) => bindingsAtRisk(change, rbac))
     .flatMap((binding) => binding.subjects);
-  return withConfigs(agentsLinkedTo(subjects, cluster), cluster)
+  return agentsLinkedTo(subjects, cluster);
+};
+
+function findInRbac({ resource, old, deleted }: Submission, cluster: Cluster, affected: AgentsAffected): RunkSubject[] {
+  const { key, kind, namespace } = resource.identity;
+  const [before, after] = deleted ? [resource.object, undefined] : [old?.object, resource.object];
+  if (!before && kind !== 'ClusterRole') return [];
+  const change = { key, before, after };
+  return withConfigs(affected(change, cluster), cluster)
     .filter(({ config }) => (namespace ?? config.taskNamespace) === config.taskNamespace)
     .map((pair) => ({ arrived: 'rbac', change, ...pair }));
 }
 
-function find(submission: Submission, cluster: Cluster): RunkSubject[] {
+function find(submission: Submission, cluster: Cluster, affected = everyAgent): RunkSubject[] {
   const { resource, deleted, partial } = submission;
   const { kindId, namespace, name } = resource.identity;
   if (partial) return [];
-  if (kindId.endsWith(RBAC_GROUP)) return affectedByRbac(submission, cluster);
+  if (kindId.endsWith(RBAC_GROUP)) return findInRbac(submission, cluster, affected);
   if (deleted) return [];
   if (kindId === 'ServiceAccount') {
     const users = agentsLinkedTo([userOf({ namespace: namespace ?? '', name })], cluster);
@@ -113,6 +125,7 @@ export const runkAgent: Subject<RunkSubject> = {
   ],
   indexes: INDEXES,
   find,
+  findFor: new Map([['runk-rbac', (submission, cluster) => find(submission, cluster, agentsThatMayLoseAGrant)]]),
   mayBeIn,
 };
 
