@@ -7,7 +7,7 @@ import type { State } from '../state/snapshot.js';
 import { containsPlaceholder, hasPlaceholder, mayEqual, UNKNOWN } from '../text/unknown.js';
 import { withValue } from '../text/value.js';
 
-/** With more stored objects than this that an input may be an update of, it is not judged as each, and is never denied. */
+/** An input is judged as an update of each stored object that it may be. If there are more than this, it only warns. */
 export const MAX_GUESSES = 16;
 
 /** The input's identity, with a placeholder in each part that is not known. Undefined if all of it is known. */
@@ -18,7 +18,7 @@ export function unknownIdentityOf({ object, identity }: Resource): Identity | un
   return identify(hasPlaceholder(object.apiVersion) ? object.kind + UNKNOWN : kindId, namespace, name);
 }
 
-/** A kind is not known while an input that could not be read may be of it, or while a Node's labels or taints are open. */
+/** A kind is not known if an unreadable input may be of that kind. Nor are Nodes, if one of them holds a placeholder. */
 export function knowledgeWith(
   inputs: readonly Resource[],
   unidentified: readonly Identity[],
@@ -28,7 +28,7 @@ export function knowledgeWith(
   if (inputs.some(({ identity, object }) => identity.kindId === 'Node' && containsPlaceholder(object)))
     openKinds.push('Node');
   if (openKinds.length === 0) return known;
-  // An unread workload is allowed for by its name instead, so that it does not hide all the others.
+  // Workload kinds stay known. An unreadable input only casts doubt on the workloads whose name it may have.
   return (kindId) =>
     !isWorkloadKind(kindId) && openKinds.some((open) => mayEqual(open, kindId)) ? 'unknown' : known(kindId);
 }

@@ -12,7 +12,7 @@ export interface Agent {
   readonly workload: Identity;
   readonly specPath: Path;
   readonly account: Account;
-  /** The pod's own word on its token. Undefined leaves it to the ServiceAccount. A placeholder counts as true. */
+  /** Whether the pod spec mounts a token. Undefined leaves that to the ServiceAccount. A placeholder counts as true. */
   readonly mountsToken: boolean | undefined;
   readonly mounts: readonly Mount[];
 }
