@@ -1,4 +1,5 @@
 import type { Policy } from '../src/engine/policy.js';
+import antiAffinityRollout from './anti-affinity-rollout/policy.js';
 import hostNetworkPortMismatch from './host-network-port-mismatch/policy.js';
 import hostPortBind from './host-port-bind/policy.js';
 import hostPortConflict from './host-port-conflict/policy.js';
@@ -7,6 +8,7 @@ import hostPortRollout from './host-port-rollout/policy.js';
 import kubeletCgroupDriver from './kubelet-cgroup-driver/policy.js';
 import kubeletFailover from './kubelet-failover/policy.js';
 import kubeletReservedSizing from './kubelet-reserved-sizing/policy.js';
+import podUnschedulable from './pod-unschedulable/policy.js';
 import runkConfig from './runk-config/policy.js';
 import runkRbac from './runk-rbac/policy.js';
 
@@ -21,6 +23,8 @@ export const builtInPolicies: readonly Policy[] = [
   runkRbac,
   runkConfig,
   hostPortBind,
+  podUnschedulable,
+  antiAffinityRollout,
 ];
 
 /** Only these are known to give the same findings on a trimmed object as on the whole one. */

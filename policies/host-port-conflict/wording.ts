@@ -33,13 +33,18 @@ const CAVEATS: Readonly<Record<Caveat, string | ((possible: string) => string)>>
   'no-node-yet': 'this matters once such a node joins',
   offline: (possible) => `it would fit with ${possible}, now cordoned or not ready`,
   'optional-plugin': (possible) => `it fits if the API server's admission plugins let it use ${possible}`,
+  requests: (possible) => `it would fit if its requests let it use ${possible}`,
+  spread: (possible) => `it would fit if its topology spread let it use ${possible}`,
+  'kept-apart': "that one's spread or anti-affinity may keep its pods away",
   placeholder: '',
   'not-edge': '',
 };
 
 function caveatText({ caveat, possible }: Shortfall): string {
   const text = caveat ? CAVEATS[caveat] : '';
-  return text === '' ? '' : `; ${typeof text === 'string' ? text : text(describeNodes(possible))}`;
+  // The nodes that would make room may be a rival's, and are then not among those that are known here.
+  if (text === '' || (typeof text !== 'string' && possible.length === 0)) return '';
+  return `; ${typeof text === 'string' ? text : text(describeNodes(possible))}`;
 }
 
 /** `held by DaemonSet legacy/metrics on edge nodes a and b`, for the first few who are in the way. */

@@ -3,7 +3,7 @@ import type { Context, Finding } from '../../src/engine/policy.js';
 import type { Identity } from '../../src/kube/object.js';
 import { manifestChangesTemplate } from '../../src/kube/workloads/template.js';
 import { hostPortStateOf } from '../../src/scheduling/host-ports/filter.js';
-import { predictStall, type Stall } from '../../src/scheduling/host-ports/stall.js';
+import { predictPortStall, type PortStall } from '../../src/scheduling/host-ports/stall.js';
 import { workloadTreeOf } from '../../src/scheduling/host-ports/workload-tree.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import type { WorkloadChange } from '../../src/subjects/workload/subject.js';
@@ -11,7 +11,7 @@ import { asFields, at } from '../../src/text/value.js';
 import { checkPodSets, describeNodes } from '../pod-sets.js';
 
 /** An adopted ReplicaSet with another template, whose pods hold one of the ports on these nodes. */
-function outdatedOrphan(pods: JudgedPods, { nodes }: Stall): Identity | undefined {
+function outdatedOrphan(pods: JudgedPods, { nodes }: PortStall): Identity | undefined {
   const { cluster } = pods.judged;
   const tree = workloadTreeOf(cluster);
   const { competitors } = hostPortStateOf(pods);
@@ -34,7 +34,7 @@ export function adoptedReplicaSet({ workload, previous }: WorkloadChange, contex
   return checkPodSets(workload, context, (podSet, judged): Finding[] => {
     const pods = judged.pods(podSet);
     if (!pods || hostPortStateOf(pods).competitors.classes.size === 0) return [];
-    const stall = predictStall(pods, pods, context.nodeRoles);
+    const stall = predictPortStall({ before: pods, after: pods, roles: context.nodeRoles });
     const orphan = stall && outdatedOrphan(pods, stall);
     if (!stall || !orphan) return [];
     return [

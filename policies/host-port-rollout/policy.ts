@@ -1,46 +1,30 @@
-import { clusterOf } from '../../src/engine/context.js';
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { POD, REPLICA_SET } from '../../src/kube/kinds.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
-import { expandCopies } from '../../src/scheduling/copies.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
 import { earlierRollout } from '../../src/scheduling/host-ports/rollout-history.js';
-import { predictStall, type Stall } from '../../src/scheduling/host-ports/stall.js';
+import { predictPortStall, type PortStall } from '../../src/scheduling/host-ports/stall.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
-import { changesTemplate, checkPodSets, describeNodes } from '../pod-sets.js';
+import { changesTemplate, describeNodes } from '../pod-sets.js';
+import { checkPlacedPods, describeBudget, strategyFix } from '../rollouts.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
 import { failsOnItsNode } from './failing-pods.js';
 
-function describe(
-  when: string,
-  { mode, replicas, surge, specPath }: PodSet,
-  stall: Stall,
-  verb = 'will stall',
-): Omit<Finding, 'severity'> {
-  const { claim, nodes, maxUnavailable } = stall;
+function describe(when: string, podSet: PodSet, stall: PortStall, verb = 'will stall'): Omit<Finding, 'severity'> {
+  const { claim, nodes } = stall;
   const where = nodes.length > 0 ? describeNodes(nodes) : 'each node';
-  const common = { key: when, path: surge?.path ?? specPath };
-  if (mode === 'daemon') {
-    return {
-      ...common,
-      message: `${when} ${verb}: maxSurge starts the new pod beside the old one, which holds ${claim.id} on ${where}`,
-      fix: 'set updateStrategy.rollingUpdate to maxSurge: 0 with maxUnavailable: 1',
-    };
-  }
-  const budget = Math.max(1, replicas - nodes.length + 1);
-  const stops = maxUnavailable === 0 ? 'none may stop' : `no more than ${maxUnavailable} may be unavailable`;
-  return {
-    ...common,
-    message: `${when} ${verb}: old pods hold ${claim.id} on ${where}, no other eligible node has it free, and ${stops}`,
-    fix: `set strategy.rollingUpdate to maxSurge: 0 with maxUnavailable: ${budget}, or strategy.type to Recreate`,
-  };
+  const cause =
+    podSet.mode === 'daemon'
+      ? `maxSurge starts the new pod beside the old one, which holds ${claim.id} on ${where}`
+      : `old pods hold ${claim.id} on ${where}, no other eligible node has it free, and ${describeBudget(stall)}`;
+  return { key: when, message: `${when} ${verb}: ${cause}`, ...strategyFix(podSet, stall) };
 }
 
 /** A new or audited workload. One that does not fit as it is has a conflict to mend first. */
 function nextUpdate(pods: JudgedPods, context: Context): Finding[] {
   const { nodeRoles } = context;
-  const stall = predictStall(pods, pods, nodeRoles);
+  const stall = predictPortStall({ before: pods, after: pods, roles: nodeRoles });
   if (!stall || predictShortfall(pods, nodeRoles)) return [];
   const finding: Finding = { severity: 'warn', ...describe('the next update', pods.podSet, stall) };
   const stuck = stuckPods(pods, context) ?? failsOnItsNode(pods, context);
@@ -51,7 +35,7 @@ function nextUpdate(pods: JudgedPods, context: Context): Finding[] {
 
 function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChange, context: Context): Finding[] {
   const { cluster, nodeRoles } = context;
-  const stall = predictStall(before, after, nodeRoles);
+  const stall = predictPortStall({ before, after, roles: nodeRoles });
   const changes = stall ? changesTemplate(before.podSet, after.podSet, change, context) : 'no';
   if (!stall || changes === 'no') return [];
   const earlier = earlierRollout(after.judged, before.podSet, after.podSet);
@@ -62,7 +46,8 @@ function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChang
   }
   // A rollout that is stuck already gets no worse. Without pods and ReplicaSets, a rollback cannot be recognised.
   const neverDeny = earlier === 'stuck' || !cluster.knows(POD) || !cluster.knows(REPLICA_SET);
-  return [{ severity: stall.certain ? 'deny' : 'warn', neverDeny, ...describe('this update', after.podSet, stall) }];
+  const severity = stall.certain && stall.onEdge ? 'deny' : 'warn';
+  return [{ severity, neverDeny, ...describe('this update', after.podSet, stall) }];
 }
 
 export default definePolicy({
@@ -73,15 +58,10 @@ export default definePolicy({
   check(change, context) {
     const { workload, previous } = change;
     if (!workload.podSets.some(({ surge, claims }) => surge && claims.length > 0)) return [];
-    const oldPodSets = new Map(
-      expandCopies(previous?.podSets ?? [], clusterOf(context)).map((each) => [each.id, each]),
-    );
-    return checkPodSets(workload, context, (podSet, judged) => {
-      const after = judged.pods(podSet);
-      if (!previous) return after ? nextUpdate(after, context) : [];
-      const oldPodSet = oldPodSets.get(podSet.id);
-      const before = oldPodSet && judged.pods(oldPodSet);
-      return before && after ? thisUpdate(before, after, change, context) : [];
+    return checkPlacedPods(change, context, (after, old) => {
+      if (!previous) return nextUpdate(after, context);
+      const before = old();
+      return before ? thisUpdate(before, after, change, context) : [];
     });
   },
 });

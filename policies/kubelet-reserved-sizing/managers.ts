@@ -1,6 +1,6 @@
 /** What the CPU and memory managers need in order to start (NewManager in cm/cpumanager and cm/memorymanager). */
 import type { Finding } from '../../src/engine/policy.js';
-import { parseQuantity, parseUnits } from '../../src/kube/quantity.js';
+import { formatBytes, parseQuantity, parseUnits } from '../../src/kube/quantity.js';
 import {
   HIDDEN,
   identify,
@@ -10,7 +10,7 @@ import {
 } from '../../src/subjects/node-settings/index.js';
 import { runsOnlyBefore } from '../kubelet-findings.js';
 import { isDisabled } from './eviction.js';
-import { exits, formatBytes, quoted } from './wording.js';
+import { exits, quoted } from './wording.js';
 
 /** As cpuset.Parse in k8s.io/utils reads it. */
 function isCpuList(text: string): boolean {

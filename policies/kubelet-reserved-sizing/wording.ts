@@ -55,9 +55,3 @@ export function invalidEntries(
   }
   return findings;
 }
-
-/** Exactly, in the largest binary unit that divides it. */
-export function formatBytes(bytes: bigint): string {
-  const power = [3n, 2n, 1n].find((each) => bytes !== 0n && bytes % 1024n ** each === 0n) ?? 0n;
-  return `${bytes / 1024n ** power}${['', 'Ki', 'Mi', 'Gi'][Number(power)] ?? ''}`;
-}

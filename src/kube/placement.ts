@@ -2,7 +2,9 @@
 import { hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at, type Fields } from '../text/value.js';
 import { CORDON, HOSTNAME, NAME, NOT_READY, UNREACHABLE } from './nodes.js';
+import { readRequests, type Request } from './requests.js';
 import { equals, implies, readExpressions, readLabels, type Term } from './selector.js';
+import { readAntiAffinity, readSpread } from './topology.js';
 
 export interface Toleration {
   readonly key?: string | undefined;
@@ -26,11 +28,15 @@ export interface Placement {
   /** A DaemonSet's controller picks the nodes, from the template alone. */
   readonly isDaemon: boolean;
   readonly runtimeClassName?: string | undefined;
-  /** The names of the extended resources that it asks for, such as `nvidia.com/gpu`. */
-  readonly extendedResources?: readonly string[] | undefined;
+  readonly requests: readonly Request[];
+  /** The labels that a node must have, because the pods are to be spread by them. */
+  readonly spreadKeys?: readonly string[] | undefined;
+  /** A spread, or anti-affinity wider than a node, may leave some of the pods out although nodes are free. */
+  readonly isKeptApart: boolean;
   readonly heldUpBy?: HoldUp | undefined;
   /** Set when a node that matches `terms` is sure to be eligible only if it also matches these. */
-  readonly certain?: { readonly terms: readonly Term[]; readonly unless: 'placeholder' | 'optional-plugin' };
+  readonly certain?:
+    { readonly terms: readonly Term[]; readonly unless: 'placeholder' | 'optional-plugin' } | undefined;
 }
 
 const NO_NETWORK = 'node.kubernetes.io/network-unavailable';
@@ -56,24 +62,6 @@ function readToleration(value: unknown): Toleration {
 
 export function readTolerations(list: unknown): Toleration[] {
   return asList(list).map(readToleration);
-}
-
-/** As `IsExtendedResourceName`: a name with a domain, other than Kubernetes' own. */
-export function isExtendedResource(name: string): boolean {
-  return name.includes('/') && !name.includes('kubernetes.io/');
-}
-
-function extendedResourcesOf(spec: Fields): string[] | undefined {
-  let names: string[] | undefined;
-  for (const containers of [spec.containers, spec.initContainers]) {
-    for (const container of asList(containers)) {
-      // An extended resource must have a limit, which is also its request.
-      for (const name in asFields(asFields(asFields(container).resources).limits)) {
-        if (isExtendedResource(name)) (names ??= []).push(name);
-      }
-    }
-  }
-  return names;
 }
 
 /** The scheduler tries no pod that has a gate, and none that names a scheduler which it has no profile for. */
@@ -112,13 +100,17 @@ export function readPlacement(spec: Fields, isDaemon: boolean): Placement {
       ? HOST_DAEMON_TOLERATIONS
       : DAEMON_TOLERATIONS;
   const tolerations = spec.tolerations == null ? implied : [...readTolerations(spec.tolerations), ...implied];
+  // The kubelet knows neither of these rules.
+  const [spread, antiAffinity] = nodeName === undefined ? [readSpread(spec), readAntiAffinity(spec)] : [[], []];
   return {
     terms,
     tolerations,
     bypassesScheduler: nodeName !== undefined,
     isDaemon,
     runtimeClassName: asString(spec.runtimeClassName),
-    extendedResources: extendedResourcesOf(spec),
+    requests: readRequests(spec),
+    spreadKeys: spread.length > 0 ? [...new Set(spread.map(({ topologyKey }) => topologyKey))] : undefined,
+    isKeptApart: spread.length > 0 || antiAffinity.some(({ topologyKey }) => topologyKey !== HOSTNAME),
     heldUpBy: nodeName === undefined ? holdUpOf(spec) : undefined,
   };
 }

@@ -38,3 +38,9 @@ export function parseUnits(text: string): bigint | undefined {
 function divideUp(dividend: bigint, divisor: bigint): bigint {
   return (dividend + divisor - 1n) / divisor;
 }
+
+/** Exactly, in the largest binary unit that divides it. */
+export function formatBytes(bytes: bigint): string {
+  const power = [3n, 2n, 1n].find((each) => bytes !== 0n && bytes % 1024n ** each === 0n) ?? 0n;
+  return `${bytes / 1024n ** power}${['', 'Ki', 'Mi', 'Gi'][Number(power)] ?? ''}`;
+}

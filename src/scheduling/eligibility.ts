@@ -6,7 +6,7 @@ import type { Fleet } from './fleet.js';
 
 export interface EligibleNodes {
   readonly eligible: readonly ClusterNode[];
-  /** These are rejected only for reasons that may not hold or may not last, such as a cordon. */
+  /** These are rejected only for reasons that may not hold or may not last, such as a cordon, or that deny nothing. */
   readonly possible: readonly ClusterNode[];
 }
 
@@ -15,13 +15,20 @@ const FEW_NODES = 16;
 
 export class Eligibility {
   readonly placement: Placement;
+  readonly #filters: readonly NodeFilter[];
   readonly #checks: readonly NodeCheck[];
   #key: string | undefined;
   #nodes: EligibleNodes | undefined;
 
   constructor(placement: Placement, filters: readonly NodeFilter[]) {
     this.placement = placement;
+    this.#filters = filters;
     this.#checks = filters.map((filter) => filter.prepare(placement)).filter((check) => check !== undefined);
+  }
+
+  /** The same filters, for another placement that is already admitted. */
+  withPlacement(placement: Placement): Eligibility {
+    return new Eligibility(placement, this.#filters);
   }
 
   /** Pods with the same key have the same eligible nodes, so they are worked out once for all of them. */
@@ -39,10 +46,13 @@ export class Eligibility {
 
   /** Always pass the same fleet. */
   nodesIn(fleet: Fleet): EligibleNodes {
-    return (this.#nodes ??=
-      fleet.countCandidates(this.placement.terms) <= FEW_NODES
-        ? this.#select(fleet)
-        : fleet.selection(this.key, () => this.#select(fleet)));
+    return (this.#nodes ??= this.share(fleet, 'nodes', () => this.#select(fleet)));
+  }
+
+  /** Works out once, for all pods with this placement, an answer that depends only on the question and the nodes. */
+  share<T>(fleet: Fleet, question: string, answer: () => T): T {
+    const isQuick = fleet.countCandidates(this.placement.terms) <= FEW_NODES;
+    return isQuick ? answer() : fleet.selection(`${question} ${this.key}`, answer);
   }
 
   #select(fleet: Fleet): EligibleNodes {

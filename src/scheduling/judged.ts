@@ -1,12 +1,14 @@
 /** The workload that is being judged. Filters keep their state on these objects, as in kube-scheduler's CycleState. */
 import type { ClusterNode } from '../kube/nodes.js';
 import type { Placement } from '../kube/placement.js';
+import { withoutAmounts } from '../kube/requests.js';
+import { hasUnappliedChanges } from '../kube/workloads/overrides.js';
 import type { PodSet } from '../kube/workloads/pod-set.js';
 import type { Workload } from '../kube/workloads/workload.js';
 import type { Cluster } from '../state/cluster.js';
 import { Derivable } from '../text/memo.js';
 import { Eligibility } from './eligibility.js';
-import { runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
+import { isAboutFit, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
 import { fleetOf, type Fleet } from './fleet.js';
 import { admittedPlacement } from './pod-admission.js';
 
@@ -45,9 +47,13 @@ export class JudgedWorkload extends Derivable {
 
   /** Undefined when it cannot be worked out where the pods go. */
   pods(podSet: PodSet): JudgedPods | undefined {
-    return (
-      podSet.placement && new JudgedPods(this, podSet, this.eligibilityOf(podSet.placement, this.workload.namespace))
-    );
+    const { placement, template } = podSet;
+    if (!placement) return undefined;
+    // What a CRD changes for one site is often the requests, and those changes are not worked out.
+    const known = hasUnappliedChanges(template)
+      ? { ...placement, requests: withoutAmounts(placement.requests) }
+      : placement;
+    return new JudgedPods(this, podSet, this.eligibilityOf(known, this.workload.namespace));
   }
 }
 
@@ -65,6 +71,18 @@ export class JudgedPods extends Derivable {
     this.podSet = podSet;
     this.eligibility = eligibility;
     this.placement = eligibility.placement;
+  }
+
+  /** The same pods with no requests and no spread. Undefined when those keep them off no node. */
+  ignoringFit(): JudgedPods | undefined {
+    const { judged, podSet, eligibility, placement } = this;
+    const possible = judged.fleet ? eligibility.nodesIn(judged.fleet).possible : [];
+    if (!possible.some((node) => eligibility.rejectionsOf(node).some(isAboutFit))) return undefined;
+    return new JudgedPods(
+      judged,
+      podSet,
+      eligibility.withPlacement({ ...placement, requests: withoutAmounts(placement.requests), spreadKeys: undefined }),
+    );
   }
 
   /** Why other workloads' pods keep these pods off a node. */

@@ -2,27 +2,33 @@
 import { NAMESPACE, RUNTIME_CLASS } from '../kube/kinds.js';
 import { identify, keyOf, metadataOf } from '../kube/object.js';
 import { narrow, readTolerations, type Placement, type Toleration } from '../kube/placement.js';
+import { withOverhead } from '../kube/requests.js';
 import { parseSelector, readLabels, type Requirement, type Term } from '../kube/selector.js';
 import type { Cluster } from '../state/cluster.js';
 import { keyedIndex } from '../state/indexes.js';
 import { project, type Shape } from '../text/shape.js';
 import { hasPlaceholder, mayEqual, UNKNOWN } from '../text/unknown.js';
-import { asFields, asString, at, pick } from '../text/value.js';
+import { asFields, asString, asStringMap, at, pick } from '../text/value.js';
 
 const RUNTIME_CLASS_SHAPE: Shape = {
   scheduling: { nodeSelector: true, tolerations: { key: true, operator: true, value: true, effect: true } },
+  overhead: { podFixed: true },
 };
 
-export const RUNTIME_CLASS_INDEX = keyedIndex<{ selector: Term; tolerations: readonly Toleration[] }>(
-  [RUNTIME_CLASS],
-  ({ object }) => ({
-    fields: asFields(project(object, RUNTIME_CLASS_SHAPE)),
-    entry: {
-      selector: readLabels(at(object, ['scheduling', 'nodeSelector'])),
-      tolerations: readTolerations(at(object, ['scheduling', 'tolerations'])),
-    },
-  }),
-);
+interface RuntimeClass {
+  readonly selector: Term;
+  readonly tolerations: readonly Toleration[];
+  readonly overhead: ReadonlyMap<string, string>;
+}
+
+export const RUNTIME_CLASS_INDEX = keyedIndex<RuntimeClass>([RUNTIME_CLASS], ({ object }) => ({
+  fields: asFields(project(object, RUNTIME_CLASS_SHAPE)),
+  entry: {
+    selector: readLabels(at(object, ['scheduling', 'nodeSelector'])),
+    tolerations: readTolerations(at(object, ['scheduling', 'tolerations'])),
+    overhead: asStringMap(at(object, ['overhead', 'podFixed'])),
+  },
+}));
 
 /** OpenShift always applies this one, also to DaemonSets: openshift/kubernetes pkg/controller/daemon/patch_nodeselector.go. */
 const OPENSHIFT_SELECTOR = 'openshift.io/node-selector';
@@ -60,6 +66,7 @@ function withRuntimeClass(placement: Placement, cluster: Cluster): Placement {
   return {
     ...narrow(placement, added.selector),
     tolerations: isDaemon ? tolerations : [...tolerations, ...added.tolerations],
+    requests: withOverhead(placement.requests, added.overhead),
   };
 }
 

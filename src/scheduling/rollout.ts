@@ -25,3 +25,14 @@ export function unavailableBudget({ surge, mode, replicas }: PodSet): number | u
   // A DaemonSet either stops the old pod first, or surges and stops none.
   return scaled(surge.maxSurge, 1, Math.ceil) ? 0 : undefined;
 }
+
+/** The value of `rollingUpdate` in a Deployment's `strategy` or a DaemonSet's `updateStrategy`. */
+export interface RollingUpdate {
+  readonly maxSurge: number;
+  readonly maxUnavailable: number;
+}
+
+/** The most cautious strategy that stops old pods until one of the places that they close is free. */
+export function mendingStrategy({ mode, replicas }: PodSet, places: number): RollingUpdate {
+  return { maxSurge: 0, maxUnavailable: mode === 'daemon' ? 1 : Math.max(1, replicas - places + 1) };
+}

@@ -10,11 +10,14 @@ const [SMALL, LARGE] = [500, 5000];
 
 async function perReview(small, large) {
   const [bare, peer] = [await bareFastify(), await opa(LARGE)];
-  const [plain, pinned, daemon] = ['plain', 'pinned', 'daemon'].map((kind) => reviews(kind, LARGE));
+  const [plain, selective, pinned, daemon] = ['plain', 'selective', 'pinned', 'daemon'].map((kind) =>
+    reviews(kind, LARGE),
+  );
   const fewPinned = reviews('pinned', SMALL);
   const cpu = await interleave(7, {
     bare: () => cpuPerReview(bare, plain, 5000),
     plain: () => cpuPerReview(large, plain, 5000),
+    selective: () => cpuPerReview(large, selective, 5000),
     pinned: () => cpuPerReview(large, pinned, 5000),
     opa: () => cpuPerReview(peer, pinned, 2000),
     daemon: () => cpuPerReview(large, daemon, 1000),
@@ -22,6 +25,7 @@ async function perReview(small, large) {
     smallDaemon: () => cpuPerReview(small, daemon, 2000),
   });
   ratio('CPU per review, no host port, against bare Fastify', cpu.plain, cpu.bare, 1.5);
+  ratio('CPU per review, requests and selector, against bare Fastify', cpu.selective, cpu.bare, 2);
   ratio('CPU per review, pinned, against bare Fastify', cpu.pinned, cpu.bare, 1.7);
   ratio('CPU per review, pinned, against OPA', cpu.pinned, cpu.opa, 0.5);
   ratio('CPU per review, DaemonSet, against bare Fastify', cpu.daemon, cpu.bare, 5);

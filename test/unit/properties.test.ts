@@ -14,6 +14,7 @@ import { stateOf } from '../../src/state/snapshot.js';
 import { bareVersion } from '../../src/state/trim.js';
 import { INDEXES } from '../../src/subjects/registry.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
+import { constrainedScenario } from '../e2e/differential/constrained-scenarios.js';
 import { PRIORITY_CLASS, scenario } from '../e2e/differential/port-scenarios.js';
 import { review } from '../support/manifests.js';
 import { ROOT } from '../support/process.js';
@@ -137,7 +138,7 @@ t.test('the state', async (t) => {
     return JSON.stringify(findings.map(({ policy, severity, key, message }) => [policy, severity, key, message]));
   };
   const sameAfter = (reduce) => (seed) => {
-    const { nodes, existing, changes } = scenario(seed);
+    const { nodes, existing, changes } = constrainedScenario(seed);
     const whole = [PRIORITY_CLASS, ...nodes, ...existing];
     const reduced = whole.flatMap((object) => reduce(object) ?? []).reverse();
     return verdict(changes[0], whole, keepWhole) === verdict(changes[0], reduced, defaultConfig.trim);
@@ -147,7 +148,7 @@ t.test('the state', async (t) => {
     'gives the same verdict from a snapshot as from whole objects',
     fc.property(fc.nat(), sameAfter(throughSnapshot)),
   );
-  for (const field of ['tolerations', 'taints', 'hostIP', 'affinity', 'value']) {
+  for (const field of ['tolerations', 'taints', 'hostIP', 'affinity', 'value', 'allocatable', 'podAntiAffinity']) {
     const dropping = (object) =>
       JSON.parse(JSON.stringify(object), (key, value) => (key === field ? undefined : value));
     const { failed } = fc.check(fc.property(fc.nat(), sameAfter(dropping)), {

@@ -5,6 +5,7 @@ import { project } from '../../text/shape.js';
 import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields, asInteger, asList, at, withValue, type Fields } from '../../text/value.js';
 import { readPlacement } from '../placement.js';
+import { readAntiAffinity } from '../topology.js';
 import type { WorkloadReader } from './built-in.js';
 import type { PodSet } from './pod-set.js';
 import { withoutDefaults } from './template-defaults.js';
@@ -27,6 +28,8 @@ export function overridden(podSet: PodSet, replicas: unknown, placing: Fields = 
   };
 }
 
+const MARK = ['metadata', 'labels', 'landfall.dev/overrides'];
+
 /** A template that differs whenever these changes do, for changes that start a rollout and are not applied here. */
 export function markedWith(template: Fields, changes: unknown): Fields {
   const canonical = withoutDefaults({ changes }, []);
@@ -34,7 +37,11 @@ export function markedWith(template: Fields, changes: unknown): Fields {
   const mark = containsPlaceholder(changes)
     ? UNKNOWN
     : createHash('sha256').update(JSON.stringify(canonical)).digest('hex');
-  return withValue(template, ['metadata', 'labels', 'landfall.dev/overrides'], mark);
+  return withValue(template, MARK, mark);
+}
+
+export function hasUnappliedChanges(template: Fields): boolean {
+  return at(template, MARK) !== undefined;
 }
 
 const SAVED = 'landfall.dev/templates';
@@ -42,7 +49,9 @@ const SAVED = 'landfall.dev/templates';
 /** Each distinct template's fingerprint, with the ids of the pod sets that have it. */
 function saveTemplates(podSets: readonly PodSet[]): Fields[] {
   const ids = new Map<Fields, string[]>();
-  for (const { id, template, claims } of podSets) if (claims.length > 0) remember(ids, template, () => []).push(id);
+  for (const { id, template, claims, spec } of podSets) {
+    if (claims.length > 0 || readAntiAffinity(spec).length > 0) remember(ids, template, () => []).push(id);
+  }
   return Array.from(ids, ([template, podSetIds]) => ({
     metadata: comparableMetadata(template, 'fingerprint'),
     podSetIds,
@@ -57,7 +66,8 @@ function restoreTemplates(podSets: readonly PodSet[], saved: readonly unknown[])
   return podSets.map((podSet) => {
     const kept = byId.get(podSet.id);
     if (!kept) return podSet;
-    return { ...podSet, template: remember(templates, kept, () => ({ ...podSet.template, metadata: kept.metadata })) };
+    const metadata = { ...asFields(podSet.template.metadata), ...asFields(kept.metadata) };
+    return { ...podSet, template: remember(templates, kept, () => ({ ...podSet.template, metadata })) };
   });
 }
 

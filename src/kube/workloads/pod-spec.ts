@@ -1,27 +1,31 @@
 /** The fields of a pod that decide where it can run. They are all that the state keeps of a pod spec. */
 import type { Shape } from '../../text/shape.js';
-import { asFields } from '../../text/value.js';
-import { isExtendedResource } from '../placement.js';
+import { writtenRequests } from '../requests.js';
 
-function extendedLimits(resources: unknown): unknown {
-  const limits = Object.entries(asFields(asFields(resources).limits)).filter(([name]) => isExtendedResource(name));
-  return limits.length > 0 ? { limits: Object.fromEntries(limits) } : undefined;
+/** A container's limit matters only where it stands in for a request. */
+function requestsOnly(resources: unknown): unknown {
+  const requests = writtenRequests(resources);
+  return requests.size > 0 ? { requests: Object.fromEntries(requests) } : undefined;
 }
+
+const REQUIRED: Shape = { requiredDuringSchedulingIgnoredDuringExecution: true };
 
 const CONTAINER: Shape = {
   name: true,
   restartPolicy: true,
-  resources: extendedLimits,
+  resources: requestsOnly,
   ports: { containerPort: true, hostPort: true, protocol: true, hostIP: true },
 };
 
 export const POD_SPEC_SHAPE: Shape = {
   containers: CONTAINER,
   initContainers: CONTAINER,
+  resources: { requests: true, limits: true },
   hostNetwork: true,
   nodeName: true,
   nodeSelector: true,
-  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: true } },
+  affinity: { nodeAffinity: REQUIRED, podAntiAffinity: REQUIRED },
+  topologySpreadConstraints: true,
   tolerations: { key: true, operator: true, value: true, effect: true },
   runtimeClassName: true,
   schedulingGates: { name: true },

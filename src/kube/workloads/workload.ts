@@ -67,9 +67,11 @@ export function trimWorkload(workload: Workload, comparability: Comparability): 
   // A Pod is its own template, and is never replaced.
   for (const { claims, template, specPath } of comparability === 'none' || kindId === 'Pod' ? [] : podSets) {
     const copy = at(kept, specPath.slice(0, -1));
-    if (claims.length > 0 && isFields(copy) && !copy.metadata) {
-      Object.assign(copy, { metadata: comparableMetadata(template, comparability) });
-    }
+    // The live state compares templates for the port policies alone, since the webhook is sent the old object.
+    const isForSnapshot = comparability === 'outline';
+    if (!isFields(copy) || copy.metadata || !(isForSnapshot || claims.length > 0)) continue;
+    const labels = isForSnapshot ? pick(template.metadata, ['labels']) : {};
+    Object.assign(copy, { metadata: { ...labels, ...comparableMetadata(template, comparability) } });
   }
   const metadata = marksOf(workload);
   return metadata ? { metadata, ...kept } : kept;

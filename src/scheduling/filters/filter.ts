@@ -22,6 +22,12 @@ export type Uncertainty =
   | 'service-lb'
   /** It depends on an optional admission plugin, and whether the API server runs that cannot be seen. */
   | 'optional-plugin'
+  /** The node is too small. A mutating webhook may change requests, so size grounds no denial. */
+  | 'requests'
+  /** The node lacks a label that the pods are spread by, which grounds no denial either. */
+  | 'spread'
+  /** The other workload's own spread or anti-affinity may keep its pods from the node. */
+  | 'kept-apart'
   /** It depends on the value of a placeholder. */
   | 'placeholder';
 
@@ -58,6 +64,16 @@ export function runChecks(checks: readonly NodeCheck[], node: ClusterNode): read
 export function anyIsCertain(rejections: Iterable<Rejection>): boolean {
   for (const { uncertainty } of rejections) if (!uncertainty) return true;
   return false;
+}
+
+/** Whether the pod is turned away for its size or its spread. Waiting does not mend that. */
+export function isAboutFit({ uncertainty }: Rejection): boolean {
+  return uncertainty === 'requests' || uncertainty === 'spread';
+}
+
+/** Whether the node will never take the pod as it is written. That is enough for a warning, and not for a denial. */
+export function rulesOut(rejections: readonly Rejection[]): boolean {
+  return anyIsCertain(rejections) || rejections.some(isAboutFit);
 }
 
 export function firstUncertainty(rejections: Iterable<Rejection>): Uncertainty | undefined {

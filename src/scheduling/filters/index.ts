@@ -3,10 +3,12 @@ import type { Cluster } from '../../state/cluster.js';
 import { hostPorts } from '../host-ports/filter.js';
 import { JudgedWorkload, type Filter } from '../judged.js';
 import { nodeAffinity } from './node-affinity.js';
+import { nodeResources } from './node-resources.js';
 import { taints } from './taints.js';
+import { topologySpread } from './topology-spread.js';
 
 /** Every constraint on where a pod can run that landfall models. */
-export const FILTERS: readonly Filter[] = [nodeAffinity, taints, hostPorts];
+export const FILTERS: readonly Filter[] = [nodeAffinity, taints, nodeResources, topologySpread, hostPorts];
 
 export function judgeWorkload(workload: Workload, cluster: Cluster): JudgedWorkload {
   return new JudgedWorkload(workload, cluster, FILTERS);

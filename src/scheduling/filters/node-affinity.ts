@@ -2,8 +2,8 @@
 import { matchesAny } from '../../kube/nodes.js';
 import { PASSES, type NodeFilter, type Rejection } from './filter.js';
 
-const reason = "node(s) didn't match Pod's node affinity/selector";
-const NO_MATCH: readonly Rejection[] = [{ reason, uncertainty: undefined }];
+export const NO_MATCH_REASON = "node(s) didn't match Pod's node affinity/selector";
+const NO_MATCH: readonly Rejection[] = [{ reason: NO_MATCH_REASON, uncertainty: undefined }];
 
 export const nodeAffinity: NodeFilter = {
   looksAt: 'node',
@@ -11,6 +11,8 @@ export const nodeAffinity: NodeFilter = {
     ({ terms, certain }) =>
     (node) => {
       if (!matchesAny(node, terms)) return NO_MATCH;
-      return !certain || matchesAny(node, certain.terms) ? PASSES : [{ reason, uncertainty: certain.unless }];
+      return !certain || matchesAny(node, certain.terms)
+        ? PASSES
+        : [{ reason: NO_MATCH_REASON, uncertainty: certain.unless }];
     },
 };

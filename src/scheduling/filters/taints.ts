@@ -1,6 +1,7 @@
 /** The scheduler's TaintToleration and NodeUnschedulable plugins. A node's cordon is among its taints. */
-import { CORDON, NOT_READY, UNREACHABLE, type Taint } from '../../kube/nodes.js';
+import { CORDON, NOT_READY, UNREACHABLE, type ClusterNode, type Taint } from '../../kube/nodes.js';
 import type { Placement, Toleration } from '../../kube/placement.js';
+import { isExtendedResource } from '../../kube/requests.js';
 import { satisfies } from '../../kube/selector.js';
 import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
 import { PASSES, type NodeFilter, type Rejection, type Uncertainty } from './filter.js';
@@ -26,12 +27,17 @@ function isTolerated(taint: Taint, { tolerations, bypassesScheduler }: Placement
   return (bypassesScheduler && taint.effect === 'NoSchedule') || tolerations.some((each) => tolerates(each, taint));
 }
 
-function uncertaintyOf(taint: Taint, { tolerations, extendedResources, isDaemon }: Placement): Uncertainty | undefined {
+export function untoleratedTaints(node: ClusterNode, placement: Placement): Taint[] {
+  return node.taints.filter((taint) => !isTolerated(taint, placement));
+}
+
+function uncertaintyOf(taint: Taint, { tolerations, requests, isDaemon }: Placement): Uncertainty | undefined {
   if (tolerations.some((each) => mayTolerate(each, taint))) return 'placeholder';
   if (OFFLINE.has(taint.key)) return 'offline';
   // kubernetes plugin/pkg/admission/extendedresourcetoleration/admission.go adds such a toleration to pods. That is too
   // late for a DaemonSet, whose controller has picked the nodes by then.
-  const mayBeLifted = !isDaemon && taint.effect === 'NoSchedule' && extendedResources?.includes(taint.key);
+  const isRequested = isExtendedResource(taint.key) && requests.some(({ name }) => name === taint.key);
+  const mayBeLifted = !isDaemon && taint.effect === 'NoSchedule' && isRequested;
   return mayBeLifted ? 'optional-plugin' : undefined;
 }
 
@@ -48,5 +54,5 @@ export const taints: NodeFilter = {
   prepare: (placement) => (node) =>
     node.taints.length === 0
       ? PASSES
-      : node.taints.filter((taint) => !isTolerated(taint, placement)).map((taint) => rejectionFor(taint, placement)),
+      : untoleratedTaints(node, placement).map((taint) => rejectionFor(taint, placement)),
 };

@@ -6,12 +6,8 @@ import type { ReplacesPods, Shortfall } from './shortfall.js';
 import { shortfallOnNodesToCome, shortfallWithoutNodes } from './without-nodes.js';
 import { workloadTreeOf } from './workload-tree.js';
 
-/** Undefined when all the pods find a node with their host ports free, or when that cannot be told. */
-export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: ReplacesPods): Shortfall | undefined {
-  const { hostPorts, replicas } = pods.podSet;
-  if (hostPorts.size === 0 || replicas === 0) return undefined;
+function shortfallOf(pods: JudgedPods, roles: NodeRoles, update: ReplacesPods | undefined): Shortfall | undefined {
   const state = hostPortStateOf(pods);
-  if (state.competitors.classes.size === 0 && replicas === 1) return undefined;
   const { fleet } = pods.judged;
   const shortfall = fleet
     ? (shortfallInFleet(state, fleet, roles, update) ?? shortfallOnNodesToCome(state, fleet, roles))
@@ -21,4 +17,17 @@ export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: Re
   const isWaiting = workloadTreeOf(cluster).awaitsReplacement(workload.key, pods.podSet);
   const holdUp = pods.placement.heldUpBy ?? (isWaiting ? 'on-delete' : undefined);
   return holdUp ? { ...shortfall, caveat: holdUp } : shortfall;
+}
+
+/** Undefined when all the pods find a node with their host ports free, or when that cannot be told. */
+export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: ReplacesPods): Shortfall | undefined {
+  const { hostPorts, replicas } = pods.podSet;
+  if (hostPorts.size === 0 || replicas === 0) return undefined;
+  if (hostPortStateOf(pods).competitors.classes.size === 0 && replicas === 1) return undefined;
+  // The pods' own size and spread neither ground a denial nor hide one that the ports alone would bring.
+  const anywhere = pods.ignoringFit();
+  const forPortsAlone = shortfallOf(anywhere ?? pods, roles, update);
+  if (forPortsAlone || !anywhere) return forPortsAlone;
+  const shortfall = shortfallOf(pods, roles, update);
+  return shortfall && { ...shortfall, caveat: shortfall.caveat ?? 'requests' };
 }

@@ -106,7 +106,8 @@ export class Relations {
 
     const eligibility = this.#judged.eligibilityOf(placement, claimant.namespace);
     const isHeldUp = eligibility.placement.heldUpBy !== undefined || this.#tree.awaitsReplacement(claimant.key, podSet);
-    const own = isHeldUp ? 'held-up' : mode === 'cron' ? 'temporary' : undefined;
+    const mayBeLeftOut = placement.isKeptApart && (mode === 'daemon' || replicas > 1);
+    const own = isHeldUp ? 'held-up' : mode === 'cron' ? 'temporary' : mayBeLeftOut ? 'kept-apart' : undefined;
     const doubt = balancer?.isPredicted ? 'service-lb' : competing.uncertainty;
     return {
       who: claimant,

@@ -79,13 +79,14 @@ function groupOf(rivals: RivalClass, ownPods: number, assumptions: Assumptions):
   const pods = unplaced.reduce((sum, count) => sum + count, 0);
   if (pods === 0) return void competitors.harmless.add(rivals);
   const { eligible, possible } = first.eligibility.nodesIn(fleet);
-  if (reckonsWith && !reckonsWith(first, eligible)) return undefined;
+  const candidates = usePossible ? [...eligible, ...possible] : eligible;
+  if (reckonsWith && !reckonsWith(first, candidates)) return undefined;
   spend(eligible.length + possible.length);
   const isFree = (node: ClusterNode): boolean =>
     !kept.has(node.name) &&
     state.holdersOn(node.name, first.ports).length === 0 &&
     !state.blockersOn(node).some(({ ports, uncertainty }) => !uncertainty && ports.overlaps(first.ports));
-  const nodes = (usePossible ? [...eligible, ...possible] : eligible).filter(isFree);
+  const nodes = candidates.filter(isFree);
   const spare = nodes.length - ownPods - MARGIN;
   if (!usePossible && spare >= pods && spare >= competitors.podsWithChoice)
     return void competitors.harmless.add(rivals);

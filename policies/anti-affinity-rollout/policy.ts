@@ -1,0 +1,99 @@
+import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
+import { readAntiAffinity } from '../../src/kube/topology.js';
+import type { PodSet } from '../../src/kube/workloads/pod-set.js';
+import type { Workload } from '../../src/kube/workloads/workload.js';
+import { predictAntiAffinityStall, type AntiAffinityStall } from '../../src/scheduling/anti-affinity-stall.js';
+import type { JudgedPods } from '../../src/scheduling/judged.js';
+import { revisionLabelsOf } from '../../src/scheduling/own-pods.js';
+import { PRIORITY_CLASS_INDEX } from '../../src/scheduling/priority.js';
+import { predictShortage } from '../../src/scheduling/shortage.js';
+import { readsOf } from '../../src/state/indexes.js';
+import { READS_FLEET, type WorkloadChange } from '../../src/subjects/workload/subject.js';
+import { asFields, asInteger } from '../../src/text/value.js';
+import { FLEET_OPTIONS, isFleetFixedFor } from '../fixed-fleet.js';
+import { changesTemplate, describeNodes } from '../pod-sets.js';
+import { checkPlacedPods, describeBudget, strategyFix } from '../rollouts.js';
+
+const hasRule = ({ spec }: PodSet): boolean => readAntiAffinity(spec).length > 0;
+
+/** Whether a placeholder may let the pods use other nodes than those that are sure. */
+function mayGoElsewhere({ eligibility, judged }: JudgedPods): boolean {
+  const { possible = [] } = judged.fleet ? eligibility.nodesIn(judged.fleet) : {};
+  return possible.some((node) => eligibility.rejectionsOf(node).some((each) => each.uncertainty === 'placeholder'));
+}
+
+function stallBetween(before: JudgedPods, after: JudgedPods, context: Context): AntiAffinityStall | undefined {
+  const { fleet } = after.judged;
+  if (!fleet || after.placement.heldUpBy || !isFleetFixedFor(after, fleet, context)) return undefined;
+  const stall = predictAntiAffinityStall({ before, after, roles: context.nodeRoles });
+  return stall && (stall.certain || !mayGoElsewhere(after)) ? stall : undefined;
+}
+
+function describe(key: string, when: string, podSet: PodSet, stall: AntiAffinityStall): Finding {
+  const { certain, isOldRule, topologyKey, nodes } = stall;
+  const rule = `${isOldRule ? "the old pods' " : ''}anti-affinity by ${topologyKey}`;
+  const cause =
+    podSet.mode === 'daemon'
+      ? `maxSurge starts the new pod beside the old one, which ${rule} forbids on ${describeNodes(nodes)}`
+      : `${rule} keeps the new pod off ${describeNodes(nodes)}, no other node is eligible, and of the old pods ${describeBudget(stall)}`;
+  return {
+    severity: 'warn',
+    neverDeny: !certain,
+    key,
+    message: `${when} ${certain ? 'will' : 'may'} stall: ${cause}`,
+    ...strategyFix(podSet, stall),
+  };
+}
+
+/** A workload that does not fit as it is has that to mend first. */
+function nextStall(pods: JudgedPods, context: Context): AntiAffinityStall | undefined {
+  const stall = stallBetween(pods, pods, context);
+  return stall?.certain && pods.judged.fleet && !predictShortage(pods, pods.judged.fleet) ? stall : undefined;
+}
+
+function nextUpdate(pods: JudgedPods, before: JudgedPods | undefined, context: Context): Finding[] {
+  const stall = nextStall(pods, context);
+  if (!stall || (before && nextStall(before, context))) return [];
+  const finding = describe('the next update', 'the next update', pods.podSet, stall);
+  // It is too late for this once pods run without it, as their rule still counts.
+  const byRevision = `, or add matchLabelKeys: [${revisionLabelsOf(pods)[0]}] to the rule before it first runs`;
+  return [context.stage === 'audit' ? finding : { ...finding, fix: finding.fix + byRevision }];
+}
+
+/** While pods of an earlier template still run, an update may be the rollback to it. */
+function isMidRollout({ object }: Workload): boolean {
+  const status = asFields(object.status);
+  const all = asInteger(status.replicas ?? status.currentNumberScheduled) ?? 0;
+  return (asInteger(status.updatedReplicas ?? status.updatedNumberScheduled) ?? 0) < all;
+}
+
+function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChange, context: Context): Finding[] {
+  const stall = stallBetween(before, after, context);
+  const changes = stall ? changesTemplate(before.podSet, after.podSet, change, context) : 'no';
+  if (!stall || changes === 'no') return nextUpdate(after, before, context);
+  const doubt =
+    changes === 'maybe'
+      ? 'if it changes the pod template, '
+      : change.previous && isMidRollout(change.previous)
+        ? 'unless it is a rollback, '
+        : '';
+  const finding = describe('this update', `${doubt}this update`, after.podSet, stall);
+  return [doubt === '' ? finding : { ...finding, neverDeny: true }];
+}
+
+export default definePolicy({
+  id: 'anti-affinity-rollout',
+  summary: 'Rolling updates that can never proceed, because a new pod may not sit beside an old one',
+  subject: 'workload',
+  reads: [...READS_FLEET, ...readsOf(PRIORITY_CLASS_INDEX)],
+  options: FLEET_OPTIONS,
+  check(change, context) {
+    const { workload, previous, awaitsPatch } = change;
+    if (awaitsPatch || !workload.podSets.some(({ surge }) => surge)) return [];
+    if (!workload.podSets.some(hasRule) && !previous?.podSets.some(hasRule)) return [];
+    return checkPlacedPods(change, context, (after, old) => {
+      const before = old();
+      return before ? thisUpdate(before, after, change, context) : nextUpdate(after, undefined, context);
+    });
+  },
+});

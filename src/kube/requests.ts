@@ -1,0 +1,92 @@
+/** What a pod asks of its node, as `PodRequests` in kubernetes/component-helpers resource/helpers.go adds it up. */
+import { hasPlaceholder } from '../text/unknown.js';
+import { asFields, asList, asStringMap, type Fields } from '../text/value.js';
+import { parseQuantity } from './quantity.js';
+
+export interface Request {
+  readonly name: string;
+  /** In the scheduler's units: thousandths for `cpu`, and whole ones, such as bytes, for the rest. */
+  readonly amount: number;
+}
+
+type Amounts = Map<string, number>;
+
+/** As `IsExtendedResourceName`: a name with a domain, other than Kubernetes' own. */
+export function isExtendedResource(name: string): boolean {
+  return name.includes('/') && !name.includes('kubernetes.io/');
+}
+
+export function isHugePages(name: string): boolean {
+  return name.startsWith('hugepages-');
+}
+
+/** Rounded up, as the scheduler does. Undefined if the text is no quantity. */
+export function amountOf(name: string, text: string): number | undefined {
+  const nanos = parseQuantity(text);
+  const unit = name === 'cpu' ? 1_000_000n : 1_000_000_000n;
+  return nanos === undefined ? undefined : Number((nanos + unit - 1n) / unit);
+}
+
+/** A limit stands in for a request that is absent, unless a placeholder may hide that request. */
+export function writtenRequests(resources: unknown): Map<string, string> {
+  const { requests, limits } = asFields(resources);
+  const written = asStringMap(requests);
+  if (limits == null || hasPlaceholder(requests) || [...written.keys()].some(hasPlaceholder)) return written;
+  for (const [name, text] of asStringMap(limits)) if (!written.has(name)) written.set(name, text);
+  return written;
+}
+
+/** An amount that is not known counts as 0, so a total is the least that the pod may ask for. */
+function amountsOf(written: ReadonlyMap<string, string>): Amounts {
+  const amounts: Amounts = new Map();
+  for (const [name, text] of written) if (!hasPlaceholder(name)) amounts.set(name, amountOf(name, text) ?? 0);
+  return amounts;
+}
+
+function addTo(total: Amounts, more: Amounts): Amounts {
+  for (const [name, amount] of more) total.set(name, (total.get(name) ?? 0) + amount);
+  return total;
+}
+
+function listOf(amounts: Amounts): Request[] {
+  return [...amounts].map(([name, amount]) => ({ name, amount }));
+}
+
+/** Sidecars run beside the init containers that follow them, and beside the main ones. */
+function containerTotals({ containers, initContainers }: Fields): Amounts {
+  const requestsOf = (container: unknown): Amounts => amountsOf(writtenRequests(asFields(container).resources));
+  const running: Amounts = new Map();
+  const initSteps: Amounts[] = [];
+  for (const container of asList(initContainers)) {
+    const own = requestsOf(container);
+    if (asFields(container).restartPolicy === 'Always') addTo(running, own);
+    else initSteps.push(new Map(Array.from(own, ([name, amount]) => [name, amount + (running.get(name) ?? 0)])));
+  }
+  for (const container of asList(containers)) addTo(running, requestsOf(container));
+  for (const step of initSteps) {
+    for (const [name, amount] of step) running.set(name, Math.max(amount, running.get(name) ?? 0));
+  }
+  return running;
+}
+
+/** Without the overhead, which a RuntimeClass adds. */
+export function readRequests(spec: Fields): Request[] {
+  const totals = containerTotals(spec);
+  if (spec.resources == null) return listOf(totals);
+  const requested = asStringMap(asFields(spec.resources).requests);
+  for (const [name, amount] of amountsOf(writtenRequests(spec.resources))) {
+    // The limit of the whole pod is its request only if no container names that resource.
+    if (requested.has(name) || !totals.has(name)) totals.set(name, amount);
+  }
+  return listOf(totals);
+}
+
+/** `overhead` is the `overhead.podFixed` of a RuntimeClass. */
+export function withOverhead(requests: readonly Request[], overhead: ReadonlyMap<string, string>): Request[] {
+  return listOf(addTo(new Map(requests.map(({ name, amount }) => [name, amount])), amountsOf(overhead)));
+}
+
+/** Requests that fit any node. The names stay, since an admission plugin may grant tolerations for them. */
+export function withoutAmounts(requests: readonly Request[]): Request[] {
+  return requests.map(({ name }) => ({ name, amount: 0 }));
+}
