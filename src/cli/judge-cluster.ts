@@ -4,7 +4,7 @@ import { judgeSet } from '../engine/judge-set.js';
 import type { Judged, Place } from '../report/report.js';
 import type { Config } from '../settings/config.js';
 import type { Input, WholeRelease } from '../sources/input.js';
-import type { Outcome } from '../sources/render/doubts.js';
+import type { Outcome } from '../sources/render/assumptions.js';
 import type { State } from '../state/snapshot.js';
 import type { Source } from '../text/source.js';
 
@@ -20,8 +20,8 @@ export async function judgeCluster(
       ? (await import('../sources/render/pruning.js')).changeOf(inputs, releases, state.originals)
       : {};
   const judge = (entries: readonly Input[]): Outcome[] => judgeSet(entries, state, { policies, settings, now }, change);
-  const outcomes = inputs.some(({ doubt }) => doubt)
-    ? (await import('../sources/render/doubts.js')).judgeWithDoubts(inputs, state.originals.values(), judge)
+  const outcomes = inputs.some(({ assumption }) => assumption)
+    ? (await import('../sources/render/assumptions.js')).judgeWithAssumptions(inputs, state.originals.values(), judge)
     : judge(inputs);
 
   const bySource = new Map<Source | undefined, Input>(inputs.map((input) => [input.source, input]));

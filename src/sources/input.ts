@@ -24,12 +24,12 @@ export interface Field {
 }
 
 /** What was guessed, or could not be read, when an object was rendered. */
-export type Doubt = 'release-name' | 'default-values' | 'unknown-values';
+export type Assumption = 'release-name' | 'default-values' | 'unknown-values';
 
 export interface Input extends Entry {
   /** Tells apart the clusters that one repository deploys to. */
   readonly cluster?: string | undefined;
-  readonly doubt?: Doubt | undefined;
+  readonly assumption?: Assumption | undefined;
   /** For a rendered object this renders again, so it is called only for findings. */
   readonly locate: (path: Path, innerLine?: number) => Promise<Provenance>;
 }

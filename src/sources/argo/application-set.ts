@@ -111,7 +111,7 @@ export const applicationSet: Deployer = {
       ...(fixed === undefined || fixed === '' ? [] : [inRepository(repoURL, fixed)]),
     ];
   },
-  plan(object, surroundings) {
+  taskFor(object, surroundings) {
     const { generators, goTemplate, templatePatch } = asFields(object.spec);
     if (templatePatch != null)
       throw new NotExamined('a templatePatch is not applied; check the output of: argocd appset generate');

@@ -86,7 +86,7 @@ export const application: Deployer = {
     sourcesOf(object).flatMap(({ repoURL, path: file }) =>
       typeof file === 'string' ? inRepository(repoURL, file) : [],
     ),
-  plan(object, surroundings) {
+  taskFor(object, surroundings) {
     const { name } = identityOf(object);
     const { destination } = asFields(object.spec);
     const cluster = asString(at(destination, ['name']) ?? at(destination, ['server']));
@@ -122,7 +122,7 @@ export const application: Deployer = {
         const last = new Map(
           objects.map((each) => [at(each.object, ['metadata', 'name']) ? identityOf(each.object).key : each, each]),
         );
-        return { objects: [...last.values()], doubt: outputs.find(({ doubt }) => doubt)?.doubt };
+        return { objects: [...last.values()], assumption: outputs.find(({ assumption }) => assumption)?.assumption };
       },
     };
   },

@@ -2,7 +2,8 @@
 import path from 'node:path';
 import { LANDFALL_API_VERSION } from '../../kube/kinds.js';
 import { identityOf, isKubeObject, metadataOf, type KubeObject } from '../../kube/object.js';
-import { isWorkloadKind, readWorkload } from '../../kube/workloads/workload.js';
+import { isWorkloadKind } from '../../kube/workloads/workload.js';
+import { workloadOf } from '../workloads.js';
 import { isCarrier } from '../../subjects/node-settings/index.js';
 import type { Path } from '../../text/source.js';
 import { asFields, asList, at, withValue } from '../../text/value.js';
@@ -80,7 +81,7 @@ function isIncomplete(object: KubeObject): boolean {
   if (kindId === 'ServiceAccount') return object.automountServiceAccountToken === undefined;
   if (!isWorkloadKind(kindId)) return false;
   if (object.apiVersion === 'apps/v1' && at(object, ['spec', 'selector']) == null) return true;
-  const containers = readWorkload(object)?.podSets.flatMap(({ spec }) => asList(spec.containers)) ?? [];
+  const containers = workloadOf(object)?.podSets.flatMap(({ spec }) => asList(spec.containers)) ?? [];
   return containers.length === 0 || containers.some((container) => asFields(container).image == null);
 }
 

@@ -2,7 +2,7 @@
 import type { Kind } from '../../kube/kinds.js';
 import { KNOWN_KINDS } from '../../subjects/registry.js';
 import { isKubeObject, kindIdOf } from '../../kube/object.js';
-import { readWorkload } from '../../kube/workloads/workload.js';
+import { workloadOf } from '../workloads.js';
 import type { Path } from '../../text/source.js';
 import { asList, asString, at, isFields } from '../../text/value.js';
 import type { Document } from '../../text/yaml.js';
@@ -31,7 +31,7 @@ function badHeader(value: unknown): Slip[] {
 }
 
 function quotedPorts(value: unknown): Slip[] {
-  const podSets = (isKubeObject(value) ? readWorkload(value)?.podSets : undefined) ?? [];
+  const podSets = (isKubeObject(value) ? workloadOf(value)?.podSets : undefined) ?? [];
   const itemsOf = (path: Path): Path[] => asList(at(value, path)).map((_, index) => [...path, index]);
   return [...new Map(podSets.map(({ specPath }) => [specPath.join(), specPath])).values()]
     .flatMap((spec) => [...itemsOf([...spec, 'containers']), ...itemsOf([...spec, 'initContainers'])])

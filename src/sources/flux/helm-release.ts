@@ -77,7 +77,7 @@ function defaultsOf(chart: Chart | Buffer, { valuesFiles, ignoreMissingValuesFil
 
 export const helmRelease: Deployer = {
   charts: ({ spec }) => sourcePaths(at(spec, ['chart', 'spec', 'sourceRef']), at(spec, ['chart', 'spec', 'chart'])),
-  plan(object, surroundings) {
+  taskFor(object, surroundings) {
     const spec = asFields(object.spec);
     const { destination, labels } = commonOf(object, 'helm.toolkit.fluxcd.io');
     const source = chartSourceOf(object, surroundings);

@@ -60,7 +60,7 @@ function optsOut(object: KubeObject): boolean {
 
 export const kustomization: Deployer = {
   folders: ({ spec }) => sourcePaths(at(spec, ['sourceRef']), at(spec, ['path'])),
-  plan(object, surroundings) {
+  taskFor(object, surroundings) {
     const spec = asFields(object.spec);
     const { destination, labels } = commonOf(object, GROUP);
     const folder = pathInSource(asFields(spec.sourceRef), asString(spec.path) ?? '.', object, surroundings);

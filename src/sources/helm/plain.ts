@@ -1,7 +1,7 @@
 /** Charts that no deploying object installs: releases from the settings or the command line, and guesses. */
 import { decode } from '../../io/read.js';
-import type { Doubt } from '../input.js';
-import type { Plan } from '../render/deployer.js';
+import type { Assumption } from '../input.js';
+import type { RenderTask } from '../render/deployer.js';
 import { realPath } from '../render/repository.js';
 import { MADE_UP_NAME } from './same-chart.js';
 import { helmOwnership, renderRelease } from './template.js';
@@ -15,9 +15,9 @@ export interface PlainChart {
   readonly values: readonly string[];
 }
 
-export function planChart({ chart, name, namespace, values }: PlainChart): Plan {
-  const guessed: Doubt = values.length > 0 ? 'release-name' : 'default-values';
-  const doubt = name === undefined ? guessed : undefined;
+export function taskForChart({ chart, name, namespace, values }: PlainChart): RenderTask {
+  const guessed: Assumption = values.length > 0 ? 'release-name' : 'default-values';
+  const assumption = name === undefined ? guessed : undefined;
   return {
     namespace,
     ownership: name === undefined ? undefined : helmOwnership(name, namespace),
@@ -29,10 +29,10 @@ export function planChart({ chart, name, namespace, values }: PlainChart): Plan 
         name: name ?? MADE_UP_NAME,
         namespace,
         values: mergeValues(...layers),
-        isGuess: doubt === 'default-values',
+        isGuess: assumption === 'default-values',
       };
       const output = await renderRelease(release, workspace);
-      return { ...output, doubt: output.doubt ?? doubt };
+      return { ...output, assumption: output.assumption ?? assumption };
     },
   };
 }

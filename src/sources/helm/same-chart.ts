@@ -1,6 +1,6 @@
 /** Recognises what a chart renders under a made-up release name in its real release, a copy or another version. */
 import { identityOf, labelsOf, type KubeObject } from '../../kube/object.js';
-import { readWorkload } from '../../kube/workloads/workload.js';
+import { workloadOf } from '../workloads.js';
 import { mayEqual, UNKNOWN } from '../../text/unknown.js';
 import { asList, asString, at } from '../../text/value.js';
 import { imageName } from '../image.js';
@@ -11,7 +11,7 @@ export const MADE_UP_NAME = 'release-name';
 /** What one program has in common across releases and versions: its images without their tags, and its labels. */
 function traitsOf(object: KubeObject): string[] {
   const labels = labelsOf(object);
-  const images = (readWorkload(object)?.podSets ?? [])
+  const images = (workloadOf(object)?.podSets ?? [])
     .flatMap(({ spec }) => asList(spec.containers))
     .flatMap((container) => asString(at(container, ['image'])) ?? [])
     .map(imageName);
@@ -31,7 +31,7 @@ function mayBeNamed(guessed: string, name: string): boolean {
 }
 
 export function portsOf(object: KubeObject): unknown[] {
-  return (readWorkload(object)?.podSets ?? []).flatMap(({ claims }) => claims.map(({ port }) => port));
+  return (workloadOf(object)?.podSets ?? []).flatMap(({ claims }) => claims.map(({ port }) => port));
 }
 
 export function mayBeSameWorkload(guessed: KubeObject, other: KubeObject): boolean {

@@ -126,8 +126,8 @@ async function template(release: Release, { repository, fetch }: Workspace): Pro
 
 export async function renderRelease(release: Release, workspace: Workspace): Promise<Output> {
   const objects = await template(release, workspace);
-  const isDoubtful =
+  const lacksValues =
     release.hasUnknownValues === true ||
     (await restsOnUnknown(objects, release.values, (values) => template({ ...release, values }, workspace)));
-  return { objects, doubt: isDoubtful ? 'unknown-values' : undefined };
+  return { objects, assumption: lacksValues ? 'unknown-values' : undefined };
 }

@@ -4,7 +4,8 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import { identityOf } from '../../kube/object.js';
-import { claimsPorts, readWorkload } from '../../kube/workloads/workload.js';
+import { claimsPorts } from '../../kube/workloads/workload.js';
+import { workloadOf } from '../workloads.js';
 import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
 import { isFields, type Fields } from '../../text/value.js';
 import type { Rendered } from '../render/deployer.js';
@@ -18,7 +19,7 @@ function emptied(value: unknown): unknown {
 
 /** By workload, the fields that decide where its pods can run and which ports they take. */
 function placementsOf(rendered: readonly Rendered[]): Map<string, unknown[]> {
-  const workloads = rendered.flatMap(({ object }) => readWorkload(object) ?? []).filter(claimsPorts);
+  const workloads = rendered.flatMap(({ object }) => workloadOf(object) ?? []).filter(claimsPorts);
   return new Map(
     workloads.map(({ object, podSets }) => [
       identityOf(object).key,

@@ -44,7 +44,7 @@ async function chartOf(
 }
 
 export const helmChart: Deployer = {
-  plan(object, surroundings) {
+  taskFor(object, surroundings) {
     const spec = asFields(object.spec);
     const { name, namespace: own = 'default' } = identityOf(object);
     const namespace = asString(spec.targetNamespace) ?? own;

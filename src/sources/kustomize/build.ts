@@ -69,7 +69,7 @@ export async function build({ folder: given, edit, rewrite }: Build, workspace: 
       return (rewritten === text ? [object] : objectsIn(rewritten, what)).map((each) => withOrigin(each, folder));
     }),
   );
-  return { objects, doubt: leftOut === 'changes' ? 'unknown-values' : undefined };
+  return { objects, assumption: leftOut === 'changes' ? 'unknown-values' : undefined };
 }
 
 /** Applies a kustomization's patches and images to objects that are already rendered. */

@@ -1,6 +1,6 @@
 /** What a tool such as Flux must give, for its objects to be followed to what they deploy. */
 import type { KubeObject } from '../../kube/object.js';
-import type { Doubt, Pruning } from '../input.js';
+import type { Assumption, Pruning } from '../input.js';
 import type { Repository } from './repository.js';
 
 /** Something could not be examined, through no fault of the repository. The message gives the remedy too. */
@@ -14,7 +14,7 @@ export interface Rendered {
 
 export interface Output {
   readonly objects: readonly Rendered[];
-  readonly doubt?: Doubt | undefined;
+  readonly assumption?: Assumption | undefined;
 }
 
 /** What one rendering works with. */
@@ -54,7 +54,8 @@ export interface Ownership extends Pruning {
   readonly marks: (object: KubeObject) => Marks;
 }
 
-export interface Plan {
+/** How to render what one release or deploying object gives, and where the result goes. */
+export interface RenderTask {
   /** The cluster that the objects go to, when it is not the deploying object's own. */
   readonly destination?: string | undefined;
   /** For objects that name none. */
@@ -71,5 +72,5 @@ export interface Deployer {
   /** The charts that it takes from a git repository. */
   readonly charts?: (object: KubeObject) => SourcePath[];
   /** Makes every look-up in the cluster, and reads no file. It is called again if a look-up may yet succeed. */
-  readonly plan: (object: KubeObject, surroundings: Surroundings) => Plan;
+  readonly taskFor: (object: KubeObject, surroundings: Surroundings) => RenderTask;
 }

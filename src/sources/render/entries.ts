@@ -31,7 +31,7 @@ export function renderedInputs(
       return {
         ...entryOf(file, withMarks(scope(placed.object, namespace), ownership)),
         partial,
-        doubt: placed.doubt,
+        assumption: placed.assumption,
         cluster,
         locate: (path, innerLine) => locator.locate(placed, path, innerLine),
       };

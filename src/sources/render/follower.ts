@@ -4,7 +4,7 @@ import { FolderIndex } from '../../text/folder-index.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { pick, withValue } from '../../text/value.js';
 import type { Checkout } from './checkout.js';
-import type { Deployer, Plan, Surroundings } from './deployer.js';
+import type { Deployer, RenderTask, Surroundings } from './deployer.js';
 import { afterEdit, referenceKey, type Placed, type Rendering } from './rendering.js';
 import type { Edit } from './repository.js';
 import type { Runner } from './runner.js';
@@ -15,7 +15,7 @@ const MAX_DEPTH = 24;
 interface Attempt {
   readonly placed: Placed;
   readonly deployer: Deployer;
-  readonly plan: Plan | undefined;
+  readonly task: RenderTask | undefined;
   readonly failure: unknown;
   /** What its look-ups found, by key. */
   readonly found: ReadonlyMap<string, Placed>;
@@ -116,10 +116,10 @@ export class Follower {
       return best && withNamespace(best.object, best.rendering);
     };
     try {
-      const plan = deployer.plan(withNamespace(object, rendering), this.#surroundings(rendering, get));
-      return { placed, deployer, plan, failure: undefined, found, misses };
+      const task = deployer.taskFor(withNamespace(object, rendering), this.#surroundings(rendering, get));
+      return { placed, deployer, task, failure: undefined, found, misses };
     } catch (failure) {
-      return { placed, deployer, plan: undefined, failure, found, misses };
+      return { placed, deployer, task: undefined, failure, found, misses };
     }
   }
 
@@ -136,7 +136,7 @@ export class Follower {
     return true;
   }
 
-  async #run({ placed, deployer, plan, failure, found }: Attempt): Promise<Placed[]> {
+  async #run({ placed, deployer, task, failure, found }: Attempt): Promise<Placed[]> {
     const { object, rendering } = placed;
     const consulted = [...found.values()];
     const contents = [object, ...consulted.map((each) => each.object)].map((each) =>
@@ -145,25 +145,25 @@ export class Follower {
     const signature = JSON.stringify([idOf(placed), contents]);
     if (this.#closesLoop(placed) || this.#followed.has(signature)) return [];
     this.#followed.add(signature);
-    if (!plan) {
+    if (!task) {
       this.#runner.report(failure, placed);
       return [];
     }
-    if (plan.mayLoop === true) this.#mayLoop.add(placed);
+    if (task.mayLoop === true) this.#mayLoop.add(placed);
 
-    const replan = async (edit: Edit): Promise<Plan> => {
+    const taskAfter = async (edit: Edit): Promise<RenderTask> => {
       const edited = async (each: Placed): Promise<KubeObject> =>
         withNamespace((await afterEdit(each, edit)) ?? each.object, each.rendering);
       const others = new Map<string, KubeObject>();
       for (const [key, each] of found) others.set(key, await edited(each));
-      return deployer.plan(
+      return deployer.taskFor(
         await edited(placed),
         this.#surroundings(rendering, (key) => others.get(key)),
       );
     };
     const file =
       placed.rendering.deployer && placed.writtenIn ? this.#checkout.display(placed.writtenIn) : rendering.file;
-    const cluster = plan.destination ?? rendering.cluster;
-    return this.#runner.run({ plan, replan, file, cluster, deployer: placed, consulted });
+    const cluster = task.destination ?? rendering.cluster;
+    return this.#runner.run({ task, taskAfter, file, cluster, deployer: placed, consulted });
   }
 }

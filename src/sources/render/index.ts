@@ -4,7 +4,7 @@ import { InputError } from '../../io/read.js';
 import { kindIdOf } from '../../kube/object.js';
 import { DEPLOYERS, deployersIn, skipDeployers } from '../deployers.js';
 import { problemsOf, type Scan } from '../files/scan.js';
-import { planChart, type PlainChart } from '../helm/plain.js';
+import { taskForChart, type PlainChart } from '../helm/plain.js';
 import type { Inputs, ReadOptions } from '../input.js';
 import { Checkout } from './checkout.js';
 import { NotExamined, type Deployer, type SourcePath } from './deployer.js';
@@ -55,7 +55,7 @@ export async function render(scan: Scan, options: ReadOptions): Promise<Inputs> 
   const renderCharts = async (charts: readonly PlainChart[]): Promise<Placed[]> => {
     const jobs = charts.map((each) => {
       const file = chartFile(each.chart);
-      return { plan: planChart(each), file: checkout.display(file), cluster: tree.clusterOf(file), consulted: [] };
+      return { task: taskForChart(each), file: checkout.display(file), cluster: tree.clusterOf(file), consulted: [] };
     });
     return (await Promise.all(jobs.map((job) => runner.run(job)))).flat();
   };

@@ -1,6 +1,6 @@
 /** One run of a tool, with what it read, so that it can be repeated with one value changed. */
 import { identityOf, keyOf, type KubeObject } from '../../kube/object.js';
-import type { Doubt } from '../input.js';
+import type { Assumption } from '../input.js';
 import type { Ownership, Rendered } from './deployer.js';
 import type { Edit } from './repository.js';
 
@@ -23,7 +23,7 @@ export interface Rendering {
 /** An object, with the rendering that gave it. */
 export interface Placed extends Rendered {
   readonly rendering: Rendering;
-  readonly doubt?: Doubt | undefined;
+  readonly assumption?: Assumption | undefined;
 }
 
 /** The key under which other objects refer to it. */

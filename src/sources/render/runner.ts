@@ -1,18 +1,18 @@
-/** Carries out plans, and gathers what they give: objects, skips, errors, and the files that they used. */
+/** Carries out render tasks, and gathers what they give: objects, skips, errors, and the files that they used. */
 import { formatRef, identityOf } from '../../kube/object.js';
 import { managersOf } from '../../kube/managers.js';
 import { messageOf, truncate } from '../../text/words.js';
 import type { Fault, ReadOptions, Skip, WholeRelease } from '../input.js';
 import type { Checkout } from './checkout.js';
-import { NotExamined, type Ownership, type Plan } from './deployer.js';
+import { NotExamined, type Ownership, type RenderTask } from './deployer.js';
 import type { Locator } from './provenance.js';
 import type { Placed, Rendering } from './rendering.js';
 import { Repository, type Edit } from './repository.js';
 
 export interface Job extends Pick<Rendering, 'file' | 'cluster' | 'deployer' | 'consulted'> {
-  readonly plan: Plan;
-  /** The plan as it would be after an edit. Left out when no file can change it. */
-  readonly replan?: (edit: Edit) => Promise<Plan>;
+  readonly task: RenderTask;
+  /** The task as it would be after an edit. Left out when no file can change it. */
+  readonly taskAfter?: (edit: Edit) => Promise<RenderTask>;
 }
 
 /** kustomize names every folder on the way to a fault, and the fault itself last. */
@@ -50,18 +50,18 @@ export class Runner {
     else this.errors.push({ file, line, message: `${object === undefined ? '' : `${object}: `}${message}` });
   }
 
-  async run({ plan, replan, ...job }: Job): Promise<Placed[]> {
+  async run({ task, taskAfter, ...job }: Job): Promise<Placed[]> {
     const { root } = this.#checkout;
     const { fetch = false, namespace, onProgress } = this.#options;
     const repository = new Repository(root);
     const rendering: Rendering = {
       ...job,
-      namespace: plan.namespace ?? namespace,
-      ownership: plan.ownership,
+      namespace: task.namespace ?? namespace,
+      ownership: task.ownership,
       used: repository.used,
       async redo(edit) {
         const workspace = { repository: new Repository(root, edit), fetch, skip: () => undefined };
-        return (await ((await replan?.(edit)) ?? plan).render(workspace)).objects;
+        return (await ((await taskAfter?.(edit)) ?? task).render(workspace)).objects;
       },
     };
     const subject = job.deployer ?? job.file;
@@ -72,10 +72,11 @@ export class Runner {
     };
     this.#started++;
     try {
-      const { objects, doubt = job.deployer?.doubt } = await plan.render({ repository, fetch, skip });
+      const { objects, assumption = job.deployer?.assumption } = await task.render({ repository, fetch, skip });
       for (const file of repository.consumed) this.rendered.add(file);
-      if (plan.ownership && leftOut.length === 0 && doubt === undefined) this.#noteRelease(plan.ownership, job.cluster);
-      return objects.map((each) => ({ ...each, rendering, doubt }));
+      if (task.ownership && leftOut.length === 0 && assumption === undefined)
+        this.#noteRelease(task.ownership, job.cluster);
+      return objects.map((each) => ({ ...each, rendering, assumption }));
     } catch (error) {
       this.report(error, subject);
       return [];

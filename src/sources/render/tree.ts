@@ -130,7 +130,7 @@ export class Tree {
     if (!manifest)
       return this.#runner.run({
         ...origin,
-        plan: { render: (workspace) => build({ folder: path.dirname(real) }, workspace) },
+        task: { render: (workspace) => build({ folder: path.dirname(real) }, workspace) },
       });
     const writtenIn = file === '-' ? undefined : real;
     const redo: Rendering['redo'] = ({ text }) =>

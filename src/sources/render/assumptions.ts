@@ -10,7 +10,8 @@ export interface Outcome {
   readonly verdict: Verdict;
 }
 
-const hasGuessedName = ({ doubt }: Input): boolean => doubt === 'release-name' || doubt === 'default-values';
+const hasGuessedName = ({ assumption }: Input): boolean =>
+  assumption === 'release-name' || assumption === 'default-values';
 
 /**
  * A workload with a made-up name may be one that we already have under its real name. It would then clash with itself
@@ -34,8 +35,8 @@ function withoutDoubles(inputs: readonly Input[], stored: Iterable<KubeObject>):
   });
 }
 
-/** A denial stands only if it also follows once the doubtful inputs are no rivals to anything. */
-export function judgeWithDoubts(
+/** A denial stands only if it also follows once the inputs with guessed or unknown values are no rivals to anything. */
+export function judgeWithAssumptions(
   given: readonly Input[],
   stored: Iterable<KubeObject>,
   judge: (inputs: readonly Input[]) => Outcome[],
@@ -44,13 +45,14 @@ export function judgeWithDoubts(
   const outcomes = judge(inputs);
   if (!outcomes.some(({ verdict }) => verdict.findings.some(({ severity }) => severity === 'deny'))) return outcomes;
 
-  const isDoubtful = ({ doubt }: Input): boolean => doubt === 'default-values' || doubt === 'unknown-values';
+  const lacksValues = ({ assumption }: Input): boolean =>
+    assumption === 'default-values' || assumption === 'unknown-values';
   const idOf = ({ policy, key }: Ruling): string => `${policy} ${key}`;
   const certain = new MultiMap<Input['source'], string>();
   for (const { entry, verdict } of judge(
-    inputs.map((input) => (isDoubtful(input) ? { ...input, partial: true } : input)),
+    inputs.map((input) => (lacksValues(input) ? { ...input, partial: true } : input)),
   )) {
-    if (entry.doubt === 'unknown-values') continue;
+    if (entry.assumption === 'unknown-values') continue;
     for (const ruling of verdict.findings) if (ruling.severity === 'deny') certain.add(entry.source, idOf(ruling));
   }
   return outcomes.map(({ entry, verdict }) => {
