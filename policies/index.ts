@@ -12,7 +12,7 @@ import podUnschedulable from './pod-unschedulable/policy.js';
 import runkConfig from './runk-config/policy.js';
 import runkRbac from './runk-rbac/policy.js';
 
-export const builtInPolicies: readonly Policy[] = [
+const POLICIES: readonly Policy[] = [
   hostNetworkPortMismatch,
   hostPortConflict,
   hostPortRollout,
@@ -27,5 +27,24 @@ export const builtInPolicies: readonly Policy[] = [
   antiAffinityRollout,
 ];
 
+/** They guard against mistakes, so whoever writes an object may overrule them. */
+export const builtInPolicies: readonly Policy[] = POLICIES.map((policy) => ({ ...policy, allowAnnotation: true }));
+
 /** Only these are known to give the same findings on a trimmed object as on the whole one. */
-export const isBuiltIn = ({ id }: Policy): boolean => builtInPolicies.some((each) => each.id === id);
+export const isBuiltIn = (policy: Policy): boolean => builtInPolicies.includes(policy);
+
+/** The policies of the first release. This list never grows. */
+const FIRST_IDS: readonly string[] = [
+  'host-network-port-mismatch',
+  'host-port-conflict',
+  'host-port-rollout',
+  'kubelet-reserved-sizing',
+  'kubelet-cgroup-driver',
+  'kubelet-failover',
+  'runk-rbac',
+];
+
+/** Whether this is a built-in policy that a user's module or case folder may be older than. */
+export function isLaterBuiltIn(id: string): boolean {
+  return !FIRST_IDS.includes(id) && POLICIES.some((policy) => policy.id === id);
+}

@@ -54,9 +54,9 @@ function proposedSeverity({ severity, neverDeny }: Finding, mode: Mode): Severit
 
 const WARNING = { severity: 'warn' } as const;
 
-function denial(object: KubeObject, policy: string, settings: Settings): Pick<Ruling, 'severity' | 'allowAnnotation'> {
-  if (!settings.allowAnnotation) return { severity: 'deny' };
-  return isAllowedByAnnotation(object, policy)
+function denial(object: KubeObject, policy: Policy, settings: Settings): Pick<Ruling, 'severity' | 'allowAnnotation'> {
+  if (!settings.allowAnnotation || !policy.allowAnnotation) return { severity: 'deny' };
+  return isAllowedByAnnotation(object, policy.id)
     ? { severity: 'warn', allowAnnotation: 'used' }
     : { severity: 'deny', allowAnnotation: 'offered' };
 }
@@ -124,7 +124,7 @@ export function evaluate(submission: Submission, environment: Environment): Verd
       const expired = !isExempt && exemptions[0] ? { expiredExemption: exemptions[0].entry } : undefined;
 
       for (const finding of found) {
-        const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy.id, settings) : WARNING;
+        const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy, settings) : WARNING;
         const ruling: Ruling = { ...finding, policy: policy.id, ...outcome, ...expired };
         (isExempt ? exempted : mode === 'audit' ? audited : findings).push(ruling);
       }

@@ -57,6 +57,8 @@ export interface PolicyOn<S extends keyof Subjects> {
   /** The kinds that `check` asks the cluster about. Only these are watched. */
   readonly reads?: readonly Read[];
   readonly options?: Readonly<Record<string, OptionSchema>>;
+  /** Lets whoever writes an object lift this policy's denials, with the annotation `landfall.dev/allow`. */
+  readonly allowAnnotation?: boolean;
   /** Markdown for `policies explain`. A built-in policy has a README instead. */
   readonly page?: string;
   /** Synchronous, with no I/O, clock or logger. */

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import * as nodeModule from 'node:module';
 import { pathToFileURL } from 'node:url';
+import { isBuiltIn, isLaterBuiltIn } from '../../policies/index.js';
 import type { Policy } from '../engine/policy.js';
 import { SUBJECT_NAMES } from '../subjects/registry.js';
 import { asFields, asList, asString } from '../text/value.js';
@@ -73,20 +74,22 @@ async function importModule(file: string): Promise<unknown> {
   }).finally(() => clearTimeout(timer));
 }
 
-/** The known policies, followed by those of the modules. */
+function isTaken(id: string, policies: readonly Policy[]): boolean {
+  return policies.some((policy) => policy.id === id && !(isBuiltIn(policy) && isLaterBuiltIn(id)));
+}
+
+/** The known policies, followed by those of the modules. A module replaces a newer built-in policy with its id. */
 export async function loadModules(files: readonly string[], known: readonly Policy[]): Promise<Policy[]> {
-  const policies = [...known];
+  let policies = [...known];
   for (const file of files) {
     const module = await importModule(file).catch((error: unknown) => {
       throw new InputError(`cannot load the module ${file}: ${messageOf(error)}`);
     });
     for (const value of [asFields(module).default].flat()) {
       const policy = value as Policy;
-      const problem =
-        problemWith(value) ??
-        (policies.some(({ id }) => id === policy.id) ? `the id ${policy.id} is taken` : undefined);
+      const problem = problemWith(value) ?? (isTaken(policy.id, policies) ? `the id ${policy.id} is taken` : undefined);
       if (problem !== undefined) throw new InputError(`cannot load the module ${file}: ${problem}`);
-      policies.push(guarded(policy));
+      policies = [...policies.filter(({ id }) => id !== policy.id), guarded(policy)];
     }
   }
   return policies;

@@ -94,7 +94,8 @@ function worded({ policy, message, fix, expiredExemption, allowAnnotation }: Rul
 
 /** The annotation that would let the object through. It must also list the policies that it has lifted already. */
 function wayOut(findings: readonly Ruling[]): string {
-  if (!findings.some(({ allowAnnotation }) => allowAnnotation === 'offered')) return '';
+  const denials = findings.filter(({ severity }) => severity === 'deny');
+  if (!denials.every(({ allowAnnotation }) => allowAnnotation === 'offered')) return '';
   const policies = new Set(findings.filter(({ allowAnnotation }) => allowAnnotation).map(({ policy }) => policy));
   return `; to apply it anyway, annotate it with ${ALLOW_ANNOTATION}: ${[...policies].join()}`;
 }

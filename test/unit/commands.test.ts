@@ -119,6 +119,9 @@ t.test('a module that throws, or is no policy', async (t) => {
   ]) {
     t.match(await policies(['test'], { cwd: withModule(source) }), { code: 2, stderr });
   }
+  const older = withModule("export default { id: 'runk-config', summary: 'my own', subject: 'workload', check() {} };");
+  const listed = (await policies(['list'], { cwd: older })).stdout.match(/^runk-config .*/gm);
+  t.match([listed.length, listed[0]], [1, /my own/], 'a module replaces a newer built-in policy with its id');
 });
 
 t.test('with no cluster, serve prints a request that works', async (t) => {

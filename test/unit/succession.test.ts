@@ -300,3 +300,13 @@ t.test('a snapshot keeps the marks that save an object from pruning', async (t) 
   const { metadata } = throughSnapshot(daemon('old', { annotations: { ...annotations, note: 'unread' } }));
   t.same(metadata.annotations, annotations, 'and no other annotation');
 });
+
+t.test("the annotation lifts a user's policy only if that allows it", async (t) => {
+  const check = () => [{ severity: 'deny', key: 'k', path: [], message: 'm', fix: 'f' }];
+  const mine = { id: 'mine', summary: 's', subject: 'workload', check };
+  const object = daemon('web', { annotations: { 'landfall.dev/allow': 'mine' } });
+  const verdict = evaluate(object, { policies: [mine] });
+  t.equal(verdict.allowed, false, 'a rule that is enforced on others stays enforced');
+  t.notMatch(answer(review(object), verdict).response.status.message, /annotate/, 'and no way out is offered');
+  t.equal(evaluate(object, { policies: [{ ...mine, allowAnnotation: true }] }).allowed, true, 'unless it opts in');
+});

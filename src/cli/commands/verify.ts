@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { builtInPolicies } from '../../../policies/index.js';
+import { isLaterBuiltIn } from '../../../policies/index.js';
 import { print } from '../../io/print.js';
 import { DEFAULT_CONFIG, loadConfig, type Config } from '../../settings/config.js';
 import { InputError, parseRequired, readRequired } from '../../io/read.js';
@@ -21,21 +21,9 @@ const ACCEPTS = new Map<unknown, readonly string[]>([
 ]);
 const EXPECTATIONS = '"deny", "warn", "silent" or "no-denial"';
 
-/** The policies of the first release. This list never grows. */
-const FIRST_POLICIES: readonly string[] = [
-  'host-network-port-mismatch',
-  'host-port-conflict',
-  'host-port-rollout',
-  'kubelet-reserved-sizing',
-  'kubelet-cgroup-driver',
-  'kubelet-failover',
-  'runk-rbac',
-];
-
 /** What a case expects of a policy that it does not name. A built-in policy may be newer than the case, so it may warn. */
 function defaultExpectation(id: string): string {
-  const isLater = !FIRST_POLICIES.includes(id) && builtInPolicies.some((policy) => policy.id === id);
-  return isLater ? 'no-denial' : 'silent';
+  return isLaterBuiltIn(id) ? 'no-denial' : 'silent';
 }
 
 export function agrees(id: string, expected: unknown, verdict: string): boolean {
