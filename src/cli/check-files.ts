@@ -3,7 +3,7 @@ import type { Config } from '../settings/config.js';
 import type { Input, Inputs, ReadOptions } from '../sources/input.js';
 import { readInputs } from '../sources/inputs.js';
 import type { State } from '../state/snapshot.js';
-import { judgeCluster } from './judge-cluster.js';
+import { judgeInputs, withPlaces, type ClusterInputs, type ComparedOutcome } from './judge-cluster.js';
 
 /** Paths that are judged together, and apart from any others. */
 export interface Target extends Omit<ReadOptions, 'scope'> {
@@ -15,7 +15,20 @@ export interface Target extends Omit<ReadOptions, 'scope'> {
   readonly destination?: string | undefined;
 }
 
-function byCluster({ inputs }: Inputs, { destination }: Target): Map<string | undefined, Input[]> {
+/** What `--base` makes of the target with this index, given what was just read for it. */
+export type Comparison = (
+  index: number,
+  target: Target,
+  found: Inputs,
+) => Pick<Inputs, 'skipped' | 'errors'> & {
+  judge(cluster: string | undefined, current: ClusterInputs, now: Date): Promise<ComparedOutcome[]>;
+};
+
+export function readTarget(target: Target, config: Config): Promise<Inputs> {
+  return readInputs(target.paths, { ...target, scope: config.scope, gitSources: config.layout.gitSources });
+}
+
+export function byCluster({ inputs }: Inputs, { destination }: Target): Map<string | undefined, Input[]> {
   const clusters = new Map<string | undefined, Input[]>();
   for (const input of inputs) {
     if (destination !== undefined && destination !== (input.cluster ?? 'in-cluster')) continue;
@@ -27,27 +40,27 @@ function byCluster({ inputs }: Inputs, { destination }: Target): Map<string | un
 }
 
 /** A target with nothing to check is an error, never a pass. */
-export async function checkFiles(targets: readonly Target[], config: Config): Promise<Report> {
+export async function checkFiles(targets: readonly Target[], config: Config, compare?: Comparison): Promise<Report> {
   const now = new Date();
   const sets: JudgedSet[] = [];
   const read: Pick<Inputs, 'inputs' | 'skipped' | 'errors'>[] = [];
-  for (const target of targets) {
-    const found = await readInputs(target.paths, {
-      ...target,
-      scope: config.scope,
-      gitSources: config.layout.gitSources,
-    });
+  for (const [index, target] of targets.entries()) {
+    const found = await readTarget(target, config);
+    const compared = compare?.(index, target, found);
     const clusters = byCluster(found, target);
     for (const [cluster, inputs] of clusters) {
       const releases = found.releases.filter((release) => release.cluster === cluster);
       const names = [target.name ?? [], clusters.size > 1 ? (cluster ?? []) : []].flat();
-      const judged = await judgeCluster(inputs, releases, target.state, config, now);
+      const outcomes = await (compared?.judge(cluster, { inputs, releases }, now) ??
+        judgeInputs({ inputs, releases }, target.state, config, now));
+      const judged = await withPlaces(outcomes, inputs);
       sets.push({ judged, cluster: names.length > 0 ? names.join(': ') : undefined });
     }
     const file = target.name ?? target.paths.join(', ');
     const nothing = { file, message: 'nothing to check: found no manifest and no kubelet settings' };
-    const errors = clusters.size === 0 && found.errors.length === 0 ? [nothing] : found.errors;
-    read.push({ inputs: [...clusters.values()].flat(), skipped: found.skipped, errors });
+    const problems = compared ?? found;
+    const errors = clusters.size === 0 && problems.errors.length === 0 ? [nothing] : problems.errors;
+    read.push({ inputs: [...clusters.values()].flat(), skipped: problems.skipped, errors });
   }
   const totals = {
     checked: read.reduce((sum, { inputs }) => sum + inputs.length, 0),

@@ -8,32 +8,47 @@ import type { Outcome } from '../sources/render/assumptions.js';
 import type { State } from '../state/snapshot.js';
 import type { Source } from '../text/source.js';
 
-export async function judgeCluster(
-  inputs: readonly Input[],
-  releases: readonly WholeRelease[],
+export interface ClusterInputs {
+  readonly inputs: readonly Input[];
+  readonly releases: readonly WholeRelease[];
+  /** The keys of the objects that were taken out of the repository. */
+  readonly deleted?: readonly string[];
+}
+
+export interface ComparedOutcome extends Outcome {
+  /** Under `--base`: the findings that are no worse than before the change. The verdict holds only the others. */
+  readonly existing?: readonly Ruling[];
+}
+
+export async function judgeInputs(
+  { inputs, releases, deleted = [] }: ClusterInputs,
   state: State,
   { policies, settings }: Config,
   now: Date,
-): Promise<Judged[]> {
-  const change =
+): Promise<Outcome[]> {
+  const { removed = [], staying } =
     releases.length > 0
       ? (await import('../sources/render/pruning.js')).changeOf(inputs, releases, state.originals)
       : {};
+  const gone = deleted.filter((key) => state.originals.has(key) && !staying?.has(key));
+  const change = { removed: new Set([...removed, ...gone]), staying };
   const judge = (entries: readonly Input[]): Outcome[] => judgeSet(entries, state, { policies, settings, now }, change);
-  const outcomes = inputs.some(({ assumption }) => assumption)
+  return inputs.some(({ assumption }) => assumption)
     ? (await import('../sources/render/assumptions.js')).judgeWithAssumptions(inputs, state.originals.values(), judge)
     : judge(inputs);
+}
 
+export async function withPlaces(outcomes: readonly ComparedOutcome[], inputs: readonly Input[]): Promise<Judged[]> {
   const bySource = new Map<Source | undefined, Input>(inputs.map((input) => [input.source, input]));
   const places = new Map<Ruling, Place>();
   await Promise.all(
-    outcomes.flatMap(({ entry, verdict }) =>
-      [...verdict.findings, ...verdict.audited, ...verdict.exempted].map(async (ruling) => {
+    outcomes.flatMap(({ entry, verdict, existing = [] }) =>
+      [...verdict.findings, ...existing, ...verdict.audited, ...verdict.exempted].map(async (ruling) => {
         const { object, locate } = bySource.get(ruling.source) ?? entry;
         places.set(ruling, { object, ...(await locate(ruling.path, ruling.innerLine)) });
       }),
     ),
   );
   const placeOf: Judged['placeOf'] = (ruling, object) => places.get(ruling) ?? { object };
-  return outcomes.map(({ entry, verdict }) => ({ object: entry.object, file: entry.source.file, verdict, placeOf }));
+  return outcomes.map(({ entry, ...rest }) => ({ object: entry.object, file: entry.source.file, ...rest, placeOf }));
 }

@@ -62,7 +62,7 @@ function denial(object: KubeObject, policy: Policy, settings: Settings): Pick<Ru
 }
 
 /** Gives a test of whether the old object had a problem that a finding is no worse than. */
-function inheritedFrom(oldFindings: readonly Finding[]): (now: Finding) => boolean {
+export function inheritedFrom(oldFindings: readonly Finding[]): (now: Finding) => boolean {
   const byKey = new MultiMap<string | undefined, Finding>();
   for (const old of oldFindings) for (const key of [old.key, old.includes]) byKey.add(key, old);
   return (now) => {

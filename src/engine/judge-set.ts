@@ -21,6 +21,8 @@ export interface Entry {
   readonly partial: boolean;
   /** A patch that was not applied here may still change its pod template, so whether that changes is not known. */
   readonly awaitsPatch?: boolean;
+  /** The version that it is an update of, when the state has none. */
+  readonly previous?: KubeObject;
 }
 
 /** What a change does to the stored objects that are not among its inputs. Each set holds object keys. */
@@ -46,7 +48,7 @@ function asApplied(object: KubeObject, old: KubeObject | undefined): KubeObject 
 }
 
 function applied<E extends Entry>(entry: E, object: KubeObject, { originals }: State): Applied<E> {
-  const old = originals.size > 0 ? originals.get(identityOf(object).key) : undefined;
+  const old = (originals.size > 0 ? originals.get(identityOf(object).key) : undefined) ?? entry.previous;
   return { entry, resource: new Resource(asApplied(object, old)), old };
 }
 
@@ -64,7 +66,7 @@ function variantsOf(inputs: readonly Applied<Entry>[], { stored }: State, trim: 
   whole.forEach(({ entry, resource, old, trimmed }, sequence) => {
     if (!useful.has(resource.identity.key)) return;
     const earlier = remember(variants, resource.identity.key, () => []);
-    const arrival = earlier[0]?.arrival ?? { sequence, isUpdate: old !== undefined };
+    const arrival = earlier[0]?.arrival ?? { sequence, isUpdate: old !== undefined && old !== entry.previous };
     earlier.push({ file: entry.source.file, trimmed: trimmed ?? bareVersion(resource), arrival });
   });
   return variants;

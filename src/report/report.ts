@@ -42,6 +42,8 @@ export interface Report {
   /** How many of the checked objects run pods. */
   readonly workloads: number;
   readonly items: readonly Item[];
+  /** Under `--base`: the findings that are no worse than before the change, and so are not among the items. */
+  readonly existing?: readonly Item[];
   readonly audited: readonly Item[];
   readonly exempted: number;
   readonly expiredExemptions: readonly ExemptionEntry[];
@@ -61,6 +63,7 @@ export interface Judged {
   readonly object: KubeObject;
   readonly file?: string;
   readonly verdict: Verdict;
+  readonly existing?: readonly Ruling[];
   readonly placeOf: (ruling: Ruling, object: KubeObject) => Place;
 }
 
@@ -71,18 +74,18 @@ export interface JudgedSet {
 }
 
 /** Each problem once: on the object that it belongs to, when that object was judged too and has it as gravely. */
-function itemsOf({ judged, cluster }: JudgedSet, list: 'findings' | 'audited' | 'exempted'): Item[] {
+function itemsOf({ judged, cluster }: JudgedSet, list: 'findings' | 'existing' | 'audited' | 'exempted'): Item[] {
   const gravest = new Map<string, Severity>();
   const idOf = (objectKey: string, { policy, key }: Ruling): string => JSON.stringify([objectKey, policy, key]);
-  for (const { object, verdict } of judged) {
-    for (const ruling of [...verdict.findings, ...verdict.audited, ...verdict.exempted]) {
+  for (const { object, verdict, existing = [] } of judged) {
+    for (const ruling of [...verdict.findings, ...existing, ...verdict.audited, ...verdict.exempted]) {
       const id = idOf(identityOf(object).key, ruling);
       if (gravest.get(id) !== 'deny') gravest.set(id, ruling.severity);
     }
   }
   const items = new Map<string, Item>();
-  for (const { object, verdict, placeOf } of judged) {
-    for (const ruling of verdict[list]) {
+  for (const { object, verdict, existing = [], placeOf } of judged) {
+    for (const ruling of list === 'existing' ? existing : verdict[list]) {
       const { policy, severity, message, fix, remedy, sharedWith, pendingPods } = ruling;
       const there =
         sharedWith === undefined || sharedWith === identityOf(object).key
@@ -141,6 +144,7 @@ export function buildReport(
     checked,
     workloads: new Set(all.map(({ object }) => object).filter((object) => isWorkloadKind(kindIdOf(object)))).size,
     items: sets.flatMap((set) => itemsOf(set, 'findings')),
+    ...(all.some(({ existing }) => existing) && { existing: sets.flatMap((set) => itemsOf(set, 'existing')) }),
     audited: sets.flatMap((set) => itemsOf(set, 'audited')),
     exempted: sets.flatMap((set) => itemsOf(set, 'exempted')).length,
     expiredExemptions: settings.exemptions.map(({ entry }) => entry).filter((entry) => hasExpired(entry, now)),
@@ -156,7 +160,7 @@ export function count({ items }: Report, severity: Severity): number {
 
 export function exitCodeOf(report: Report, failOn: Severity, failOnSkipped = false): number {
   if (report.errors.length > 0) return 2;
-  if (failOnSkipped && report.skipped.length > 0) return 1;
+  if (failOnSkipped && report.skipped.some(({ existing }) => !existing)) return 1;
   return count(report, 'deny') > 0 || (failOn === 'warn' && report.items.length > 0) ? 1 : 0;
 }
 

@@ -40,6 +40,8 @@ export interface Skip {
   readonly reason: string;
   /** The object that was not examined, when the file holds one, such as `HelmRelease apps/web`. */
   readonly object?: string | undefined;
+  /** Under `--base`: it was not examined before the change either. */
+  readonly existing?: true;
 }
 
 export interface Fault {

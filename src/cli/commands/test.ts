@@ -14,6 +14,7 @@ export interface TestFlags extends ReportFlags, ClusterFlags {
   readonly config?: string;
   readonly state?: string;
   readonly cluster?: boolean;
+  readonly base?: string;
   readonly each?: boolean;
   readonly namespace?: string;
   readonly exclude?: readonly string[];
@@ -84,7 +85,12 @@ export async function test(paths: readonly string[], flags: TestFlags): Promise<
   if (flags.state === '-' && paths.includes('-'))
     throw new InputError('standard input cannot be both the state and an input');
   const config = await loadConfig(flags.config);
-  const report = await checkFiles(await targetsOf(paths, flags, config), config);
+  const targets = await targetsOf(paths, flags, config);
+  const compare =
+    flags.base === undefined
+      ? undefined
+      : await (await import('../base/index.js')).comparisonWith(flags.base, targets, config);
+  const report = await checkFiles(targets, config, compare);
   // When stdout goes to a file or a parser, the log should still say why the exit code is 2.
   if (flags.output !== 'text') {
     for (const { file, line, message } of report.errors) tell(`${formatPlace(file, line)}: ${message}`);

@@ -54,10 +54,11 @@ function describeSkips(skipped: readonly Skip[]): string[] {
 }
 
 export function summaryOf(report: Report): string {
-  const { checked, audited, exempted, skipped, errors } = report;
+  const { checked, existing = [], audited, exempted, skipped, errors } = report;
   const counts = [
     `${count(report, 'deny')} denied`,
     `${count(report, 'warn')} warned`,
+    existing.length > 0 && `${existing.length} already at the base`,
     audited.length > 0 && `${audited.length} recorded in audit mode`,
     exempted > 0 && `${exempted} exempted`,
     skipped.length > 0 && `${skipped.length} skipped`,

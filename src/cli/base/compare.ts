@@ -1,0 +1,114 @@
+/** Judges one cluster before and after a change, and tells the findings that the change brings from those it found. */
+import { inheritedFrom, type Ruling } from '../../engine/evaluate.js';
+import { identityOf } from '../../kube/object.js';
+import type { Config } from '../../settings/config.js';
+import type { Input, Inputs } from '../../sources/input.js';
+import type { Outcome } from '../../sources/render/assumptions.js';
+import { changeOf } from '../../sources/render/pruning.js';
+import { stateOf, type State } from '../../state/snapshot.js';
+import { remember } from '../../text/memo.js';
+import { formatPath } from '../../text/source.js';
+import { judgeInputs, type ClusterInputs, type ComparedOutcome } from '../judge-cluster.js';
+import { pairUp, type Pair } from './pairs.js';
+import type { Base } from './read-base.js';
+
+export interface Sides {
+  readonly current: ClusterInputs;
+  readonly former: ClusterInputs;
+  /** Everything that was read for the target, in all its clusters. */
+  readonly found: Inputs;
+  readonly base: Base;
+}
+
+const problemOf = ({ policy, key }: Ruling): string => `${policy} ${key}`;
+const placeOf = ({ policy, path, innerLine }: Ruling): string => `${policy} ${formatPath(path)} ${innerLine ?? ''}`;
+const wordsOf = ({ policy, message }: Ruling): string => `${policy} ${message}`;
+const keyOf = ({ object }: Input): string => identityOf(object).key;
+
+function findingsBySource(outcomes: readonly Outcome[]): Map<Input['source'], Ruling[]> {
+  const findings = new Map<Input['source'], Ruling[]>();
+  for (const { entry, verdict } of outcomes) remember(findings, entry.source, () => []).push(...verdict.findings);
+  return findings;
+}
+
+function placesByProblem(findings: readonly Ruling[]): Map<string, Set<string>> {
+  const places = new Map<string, Set<string>>();
+  for (const each of findings) remember(places, problemOf(each), () => new Set<string>()).add(placeOf(each));
+  return places;
+}
+
+/** Gives a test of whether one of an input's findings is no worse than what the input had at the base. */
+function existedAmong(before: readonly Ruling[], now: readonly Ruling[]): (finding: Ruling) => boolean {
+  const tests = new Map<string, (finding: Ruling) => boolean>();
+  const [oldPlaces, newPlaces] = [placesByProblem(before), placesByProblem(now)];
+  return (finding) => {
+    const { policy } = finding;
+    const [were, are] = [oldPlaces.get(problemOf(finding)), newPlaces.get(problemOf(finding))];
+    // The same mistake, made once more in another place, is new.
+    if (were && are && are.size > were.size && !were.has(placeOf(finding))) return false;
+    return remember(tests, policy, () => inheritedFrom(before.filter((each) => each.policy === policy)))(finding);
+  };
+}
+
+/** The objects that the change deletes. One whose file could not be examined this time may still be there. */
+function deletedBy({ current, former, found, base }: Sides): Input[] {
+  const kept = new Set(current.inputs.map(keyOf));
+  const unread = new Set([...found.skipped, ...found.errors].map(({ file }) => base.fileId.now(file)));
+  return former.inputs.filter(
+    (input) => !input.partial && !kept.has(keyOf(input)) && !unread.has(base.fileId.atBase(input.source.file)),
+  );
+}
+
+/**
+ * With no state, the base stands for what runs. Each changed input is judged as an update of its old version, beside
+ * the deleted objects that their release does not prune.
+ */
+async function asUpdates(
+  pairs: readonly Pair[],
+  deleted: readonly Input[],
+  sides: Sides,
+  config: Config,
+  now: Date,
+): Promise<Outcome[]> {
+  const { inputs, releases } = sides.current;
+  const { staying } = changeOf(inputs, releases, new Map(deleted.map((each) => [keyOf(each), each.object])));
+  const left = deleted.filter((each) => staying?.has(keyOf(each))).map(({ object }) => object);
+  const updates = pairs.map(({ now: input, before, isChanged }) =>
+    isChanged && before && !before.partial && !input.partial ? { ...input, previous: before.object } : input,
+  );
+  if (left.length === 0 && updates.every(({ previous }) => previous === undefined)) return [];
+  return judgeInputs({ inputs: updates, releases }, stateOf(left, config.trim), config, now);
+}
+
+export async function judgeChange(sides: Sides, state: State, config: Config, now: Date): Promise<ComparedOutcome[]> {
+  const { current, former, base } = sides;
+  const pairs = pairUp(current.inputs, former.inputs, base);
+  const deleted = deletedBy(sides);
+  // Both sides are judged in one order, so that an old clash is blamed on the same object in each.
+  const inOrder = new Set([...pairs.flatMap(({ before }) => before ?? []), ...former.inputs]);
+  const before = findingsBySource(await judgeInputs({ ...former, inputs: [...inOrder] }, state, config, now));
+  const inputs = pairs.map((pair) => pair.now);
+  const outcomes = await judgeInputs({ ...current, inputs, deleted: deleted.map(keyOf) }, state, config, now);
+  const after = findingsBySource(outcomes);
+  const ofUpdates = findingsBySource(
+    state.originals.size === 0 ? await asUpdates(pairs, deleted, sides, config, now) : [],
+  );
+
+  const formerOf = new Map(pairs.map((pair) => [pair.now.source, pair.before?.source]));
+  const positions = new Map(current.inputs.map(({ source }, index) => [source, index]));
+  const positionOf = ({ entry }: Outcome): number => positions.get(entry.source) ?? 0;
+  return outcomes
+    .toSorted((a, b) => positionOf(a) - positionOf(b))
+    .map(({ entry, verdict }) => {
+      const [all, oldSource] = [after.get(entry.source) ?? [], formerOf.get(entry.source)];
+      const existed = existedAmong((oldSource && before.get(oldSource)) ?? [], all);
+      const known = new Set(all.map(wordsOf));
+      const ofUpdate = (ofUpdates.get(entry.source) ?? []).filter((each) => !known.has(wordsOf(each)));
+      // "This update will stall" takes the place of "the next update will stall".
+      const replaced = new Set(ofUpdate.map(placeOf));
+      const own = verdict.findings.filter((each) => each.severity === 'deny' || !replaced.has(placeOf(each)));
+      const findings = [...own.filter((each) => !existed(each)), ...ofUpdate];
+      const allowed = findings.every(({ severity }) => severity !== 'deny');
+      return { entry, verdict: { ...verdict, findings, allowed }, existing: own.filter(existed) };
+    });
+}

@@ -1,0 +1,39 @@
+/** The skips and errors that the base has too. They are still listed, but do not fail the change. */
+import type { Fault, Inputs, Skip } from '../../sources/input.js';
+import { checksumOf, type Base } from './read-base.js';
+
+type Problems = Pick<Inputs, 'skipped' | 'errors'>;
+
+/** A program that is missing fails both trees alike, and says nothing about either. */
+const isAboutTheMachine = ({ message }: Fault): boolean => message.includes(' on the PATH');
+
+export function markOldProblems({ inputs, skipped, errors }: Inputs, base: Base): Problems {
+  const { fileId, checksums } = base;
+  const oldSkips = new Set(
+    base.skipped.flatMap(({ file, object = '' }) =>
+      [fileId.atBase(file), checksums.get(file)].flatMap((id) => (id === undefined ? [] : `${id}\0${object}`)),
+    ),
+  );
+  const isOldSkip = ({ file, object = '' }: Skip): boolean =>
+    oldSkips.has(`${fileId.now(file)}\0${object}`) || oldSkips.has(`${checksumOf(file) ?? ''}\0${object}`);
+
+  // Whoever edits a broken file has to mend it, since the edit cannot be checked otherwise.
+  const oldErrors = new Set(base.errors.map(({ file, message }) => `${checksums.get(file) ?? 'none'}\0${message}`));
+  const isOldError = (fault: Fault): boolean =>
+    inputs.length > 0 &&
+    !isAboutTheMachine(fault) &&
+    oldErrors.has(`${checksumOf(fault.file) ?? ''}\0${fault.message}`);
+  const broken = new Set(errors.filter(isOldError));
+
+  return {
+    skipped: [
+      ...skipped.map((skip): Skip => (isOldSkip(skip) ? { ...skip, existing: true } : skip)),
+      ...Array.from(broken, ({ file, message }): Skip => ({
+        file,
+        reason: `broken at the base too: ${message}`,
+        existing: true,
+      })),
+    ],
+    errors: errors.filter((fault) => !broken.has(fault)),
+  };
+}

@@ -1,0 +1,67 @@
+/** Asks git about a repository. Nothing here writes to it. */
+import { spawnSync } from 'node:child_process';
+import { InputError, reasonOf } from '../../io/read.js';
+
+/** Each of these would write into the repository, or run one of its programs, when an index is written. */
+const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.splitIndex=false'];
+
+/** A commit hook gets these for the top folder, and they would be wrong in any other. */
+const OF_A_HOOK = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+
+interface Options {
+  /** An index file of our own, in place of the repository's. */
+  readonly index?: string;
+  readonly input?: string;
+}
+
+function run(cwd: string, args: readonly string[], { index, input }: Options = {}): { said?: string; cause: string } {
+  const env = { ...process.env, ...OF_A_HOOK, GIT_INDEX_FILE: index, GIT_TERMINAL_PROMPT: '0' };
+  const all = [...SETTINGS.flatMap((each) => ['-c', each]), ...args];
+  const { error, status, stdout, stderr } = spawnSync('git', all, { cwd, env, input, maxBuffer: Infinity });
+  if (error && status === null) throw new InputError(`--base needs git on the PATH: ${reasonOf(error)}`);
+  const [cause = ''] = stderr.toString().trim().split('\n');
+  return { ...(status === 0 && { said: stdout.toString().replace(/\n$/, '') }), cause };
+}
+
+/** What git printed, or undefined if its answer was no. */
+export const askGit = (cwd: string, args: readonly string[]): string | undefined => run(cwd, args).said;
+
+export function git(cwd: string, args: readonly string[], options?: Options): string {
+  const { said, cause } = run(cwd, args, options);
+  if (said === undefined) throw new InputError(`--base: git ${args[0] ?? ''} failed in ${cwd}: ${cause}`);
+  return said;
+}
+
+/** The entries that a command prints with `-z`. */
+export const gitList = (cwd: string, args: readonly string[], options?: Options): string[] =>
+  git(cwd, args, options).split('\0').slice(0, -1);
+
+export const findCommit = (top: string, ref: string): string | undefined =>
+  askGit(top, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
+
+export const isShallow = (top: string): boolean => git(top, ['rev-parse', '--is-shallow-repository']) === 'true';
+
+/** The command that brings a missing commit, and the name by which it is then known, if that is another. */
+function howToFetch(top: string, ref: string): string {
+  const [depth, remotes] = [isShallow(top) ? ' --depth=1' : '', git(top, ['remote']).split('\n').filter(Boolean)];
+  const named = remotes.find((each) => ref.startsWith(`${each}/`));
+  const remote = named ?? remotes.find((each) => each === 'origin') ?? remotes[0];
+  const branch = named === undefined ? ref : ref.slice(named.length + 1);
+  const isPlainName = /^\w[\w./-]*$/.test(branch);
+  const isCommitId = /^(?:[\da-f]{40}|[\da-f]{64})$/.test(ref);
+  if (remote === undefined) return 'name a branch, a tag or a commit';
+  if (isCommitId) return `get it with: git fetch${depth} ${remote} ${ref}`;
+  if (!isPlainName || /^[\da-f]{7,}$/.test(ref))
+    return `get the history with: git fetch${depth === '' ? '' : ' --unshallow'} ${remote}`;
+  if (findCommit(top, `${remote}/${ref}`) !== undefined) return `use --base ${remote}/${ref}`;
+  const fetch = `get it with: git fetch${depth} ${remote} ${branch}:refs/remotes/${remote}/${branch}`;
+  return named === undefined ? `${fetch}, and use --base ${remote}/${branch}` : fetch;
+}
+
+/** Undefined for `HEAD` before the first commit, so that a commit hook works from the start. */
+export function requireCommit(top: string, ref: string): string | undefined {
+  const commit = findCommit(top, ref);
+  if (commit !== undefined || ref === 'HEAD') return commit;
+  const where = isShallow(top) ? 'this shallow clone' : 'this repository';
+  throw new InputError(`--base: ${where} has no commit ${JSON.stringify(ref)}; ${howToFetch(top, ref)}`);
+}
