@@ -1,7 +1,7 @@
 /** Who already listens on a port of the nodes that the judged pods run on. */
 import type { Context, Finding } from '../../src/engine/policy.js';
 import type { Identity } from '../../src/kube/object.js';
-import { canCollide, PortSet, type Address } from '../../src/kube/port-set.js';
+import { collide, PortSet, type Address } from '../../src/kube/port-set.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { withListeners } from '../../src/scheduling/listeners/indexes.js';
 import { neighboursOf } from '../../src/scheduling/listeners/neighbours.js';
@@ -60,7 +60,7 @@ export function holdersOf<Wanted extends Address>(
   if (daemons.length + neighbours.size === 0) return [];
 
   function holderOf(address: Wanted): Held<Wanted> | undefined {
-    const collides = (other: Address): boolean => other.port === address.port && canCollide(other, address);
+    const collides = (other: Address): boolean => collide(other, address);
     const met = daemons.find(({ daemon }) => daemon.ports.some(collides));
     if (met) {
       const where = met.nodes.length > 0 ? describeNodes(met.nodes) : 'its node';

@@ -2,7 +2,7 @@
 import type { Context, Finding } from '../../src/engine/policy.js';
 import { idOf, type Listener } from '../../src/kube/listeners/listeners.js';
 import type { Identity } from '../../src/kube/object.js';
-import { canCollide, PortSet } from '../../src/kube/port-set.js';
+import { collide, PortSet } from '../../src/kube/port-set.js';
 import { readWorkload } from '../../src/kube/workloads/workload.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { NODE_PORT_INDEX } from '../../src/scheduling/listeners/indexes.js';
@@ -60,7 +60,7 @@ export function losesTraffic(pods: JudgedPods, { listeners, claims }: ListenerSe
     const [other, nodes = []] = [...neighbours].find(([{ ports }]) => ports.blocks(listener)) ?? [];
     if (other) return lost(listener, `the host port of ${describeOther(other.who, context)} on ${onNodes(nodes)}`);
     for (const { service, ports } of linkedEntries(cluster, NODE_PORT_INDEX, [idOf(listener)])) {
-      const nodePort = ports.find((each) => each.port === listener.port && canCollide(each, listener));
+      const nodePort = ports.find((each) => collide(each, listener));
       const mayLeadHere = nodePort?.keepsNumber && service.namespace === workload.namespace;
       if (nodePort && !mayLeadHere && !isJudgedToo(service, cluster)) {
         return lost(listener, `the nodePort of ${describeOther(service, context)}`);

@@ -104,15 +104,18 @@ class OldLedger {
 
   counts(claimant: OldClaimant): boolean {
     const current = this.#current.get(claimant);
+    // This ledger knows no Services, so an svclb DaemonSet counts by itself.
+    if (current?.owner?.kindId === 'Service') return this.#tree.latest(current.key) === current;
     return current !== undefined && this.#tree.standsAlone(current);
   }
 
   claimantOf(cohort: OldCohort): OldClaimant | undefined {
-    return this.#asOld(this.#tree.claimantOf(cohort));
+    const claimant = this.#tree.claimantOf(cohort);
+    return this.#asOld(claimant?.kindId === 'Service' ? cohort.owner && this.#tree.latest(cohort.owner.key) : claimant);
   }
 
   ancestorsOf(owned: { owner: Identity | undefined; grandparent?: Identity | undefined }): Identity[] {
-    return this.#tree.ancestorsOf(owned);
+    return this.#tree.ancestorsOf(owned).filter(({ kindId }) => kindId !== 'Service');
   }
 
   podsOf(key: string): ReadonlySet<OldHolder>[] {

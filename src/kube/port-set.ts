@@ -49,6 +49,10 @@ export function canCollide(a: Omit<Address, 'port'>, b: Omit<Address, 'port'>): 
   return a.protocol === b.protocol && (a.hostIP === b.hostIP || a.hostIP === '' || b.hostIP === '');
 }
 
+export function collide(a: Address, b: Address): boolean {
+  return a.port === b.port && canCollide(a, b);
+}
+
 function bindingsOf(addresses: readonly Address[]): Binding[] {
   const [only] = addresses;
   // Most pods have one port, and every review reads one of these.

@@ -1,15 +1,16 @@
 /** Ports that the scheduler does not see: inferred listeners, the node's daemons, node ports and k3s ServiceLB. */
+import fc from 'fast-check';
 import t from 'tap';
 import { builtInPolicies, definePolicy, evaluate } from '../../src/index.js';
+import { judgeSet } from '../../src/engine/judge-set.js';
 import { SERVICE } from '../../src/kube/kinds.js';
 import { readListening } from '../../src/kube/listeners/listeners.js';
 import { readWorkload } from '../../src/kube/workloads/workload.js';
-import { loadConfig } from '../../src/settings/config.js';
-import { Resource } from '../../src/state/resource.js';
-import { forSnapshot } from '../../src/subjects/registry.js';
+import { stateOf } from '../../src/state/snapshot.js';
 import { registrationFor } from '../../src/webhook/registration.js';
 import { findings, severity } from '../support/judge.js';
 import { deployment, EDGE, hostAgent, node, pod, service, SVCLB_ACCOUNT, workload } from '../support/manifests.js';
+import { defaultConfig, throughSnapshot } from '../support/state.js';
 
 const BIND = 'host-port-bind';
 const CONFLICT = 'host-port-conflict';
@@ -58,6 +59,42 @@ t.test('what a container shows', async (t) => {
     const found = listeners.map(({ hostIP, port, protocol }) => `${hostIP}:${port}/${protocol}`).join(' ');
     t.equal(found, expected, JSON.stringify(container));
   }
+});
+
+t.test('flags and variables of any name', async (t) => {
+  const word = fc.constantFrom(
+    'listen',
+    'metrics',
+    'health',
+    'http',
+    'enable',
+    'kubelet',
+    'port',
+    'address',
+    'host',
+    'x',
+  );
+  const name = fc.array(word, { minLength: 1, maxLength: 3 }).map((words) => `--${words.join('-')}`);
+  const value = fc.constantFrom(
+    '80',
+    ':81',
+    '127.0.0.1:82',
+    'localhost',
+    'true',
+    'false',
+    'db.example.com:99',
+    '${X}:99',
+  );
+  const flags = fc.array(fc.tuple(name, value), { maxLength: 5 });
+  const read = (args) => readListening(readWorkload(hostAgent('a', args)).podSets[0], 'default').listeners;
+  const joined = (pairs) => read(pairs.map((pair) => pair.join('=')));
+  const holds = (title, predicate) =>
+    t.doesNotThrow(() => fc.assert(fc.property(flags, predicate), { seed: 7, numRuns: 300 }), title);
+  holds('a port of another or an unknown host never counts', (pairs) => joined(pairs).every(({ port }) => port !== 99));
+  holds(
+    'a value may be a word of its own',
+    (pairs) => JSON.stringify(joined(pairs)) === JSON.stringify(read(pairs.flat())),
+  );
 });
 
 t.test("a node's daemons", async (t) => {
@@ -153,11 +190,16 @@ t.test('the same image twice', async (t) => {
 });
 
 t.test('a snapshot keeps the numbers and no argument', async (t) => {
-  const { trim } = await loadConfig(undefined);
   const first = hostAgent('first', { args: ['--port=81', '--token=SECRET'], ports: [{ containerPort: 90 }] });
-  const saved = JSON.stringify(forSnapshot(new Resource(first), trim));
+  const saved = JSON.stringify(throughSnapshot(first));
   t.notMatch(saved, /SECRET|--port/, 'no argument is saved');
   t.equal(severity(BIND, hostAgent('new', probe(81)), [NODES, JSON.parse(saved)]), 'warn', 'the listener is read back');
+  const hidden = throughSnapshot(hostAgent('first', { args: ['--listen=$(UNSEEN)'], ports: [{ containerPort: 81 }] }));
+  t.equal(severity(BIND, hostAgent('new', probe(81)), [NODES, hidden]), 'silent', 'an unknown address stays unknown');
+  const surging = hostAgent('new', ['--port=81'], { spec: { updateStrategy: { rollingUpdate: { maxSurge: 1 } } } });
+  t.equal(severity(BIND, surging, NODES), 'warn', 'a DaemonSet that surges is reported');
+  const again = { oldObject: throughSnapshot(surging), stage: 'files' };
+  t.equal(severity(BIND, surging, NODES, again), 'silent', 'but not for a manifest that changes nothing');
 });
 
 t.test('k3s ServiceLB', async (t) => {
@@ -198,6 +240,30 @@ t.test('k3s ServiceLB', async (t) => {
     findings(CONFLICT, web, [edge, front, made, running]),
     [/held by Service default\/front/],
     'the Service is named',
+  );
+
+  const inputs = [web, service('front', 'LoadBalancer', { port: 8080 })];
+  const entries = inputs.map((object) => ({ object, source: { file: 'a.yaml', value: object }, partial: false }));
+  const stored = stateOf([...edge, front, made, running], defaultConfig.trim);
+  const judged = judgeSet(entries, stored, { ...defaultConfig, now: new Date() });
+  t.same(
+    judged.flatMap(({ verdict }) => [...verdict.findings, ...verdict.errors]),
+    [],
+    'a Service that moves frees its port',
+  );
+  const usesLedger = definePolicy({
+    id: 'own',
+    summary: 's',
+    subject: 'workload',
+    check(_, { cluster: { ledger } }) {
+      const counts = ledger.counts(ledger.claimant('DaemonSet.apps/kube-system/svclb-front'));
+      return counts ? [{ severity: 'warn', key: 'k', path: [], message: 'm', fix: 'f' }] : [];
+    },
+  });
+  t.equal(
+    severity('own', web, [edge, front, made], { policies: [usesLedger] }),
+    'warn',
+    'the old ledger counts the DaemonSet',
   );
 
   const tainted = [node('a', EDGE, { taints: [{ key: 'public', effect: 'NoSchedule' }] }), SVCLB_ACCOUNT];

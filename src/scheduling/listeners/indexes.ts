@@ -9,6 +9,7 @@ import { isTerminating, type Identity } from '../../kube/object.js';
 import { PortSet } from '../../kube/port-set.js';
 import { authorshipOf, claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
+import type { KeepOptions } from '../../state/indexes.js';
 import { linkedIndex } from '../../state/linked-index.js';
 import { saving } from '../../state/resource.js';
 import { remember } from '../../text/memo.js';
@@ -31,20 +32,24 @@ function shared(facts: unknown): unknown {
   return remember(recent, text, () => JSON.parse(text) as unknown);
 }
 
-function indexOf(kind: FactKind<UnseenPorts>, wants: (workload: Workload) => boolean): PortIndexDefinition {
+function indexOf(
+  kind: FactKind<UnseenPorts>,
+  wants: (workload: Workload, options: KeepOptions) => boolean,
+): PortIndexDefinition {
   return {
     kinds: WORKLOAD_KINDS,
     create: () => new PortIndex(),
-    keep(resource, { comparable }) {
+    keep(resource, options) {
       const workload = resource.derive(workloadIn);
       if (!workload?.podSets.some((each) => kind.appliesTo(each))) return undefined;
-      if (!wants(workload) || isTerminating(resource.object)) return undefined;
+      if (!wants(workload, options) || isTerminating(resource.object)) return undefined;
       const bySpec = portsOf(kind, workload);
       const podSets = workload.podSets.map((each) => ({ ...each, hostPorts: bySpec.get(each.spec) ?? PortSet.EMPTY }));
-      if (podSets.every(({ hostPorts }) => hostPorts.size === 0)) return undefined;
+      const isKeptAnyway = claimsPorts(workload);
+      // What is kept anyway must say that there are no facts, or they would be read from its trimmed pod spec.
+      if (!isKeptAnyway && podSets.every(({ hostPorts }) => hostPorts.size === 0)) return undefined;
       const saved = saving(kind.name, shared(podSets.map(({ spec }) => bySpec.get(spec)?.facts)));
-      // The index of claims keeps the rest of a workload that has any.
-      const rest = claimsPorts(workload) ? undefined : trimWorkload(workload, comparable ? 'fingerprint' : 'none');
+      const rest = isKeptAnyway ? undefined : trimWorkload(workload, options.comparable ? 'fingerprint' : 'none');
       return { fields: { ...rest, ...saved }, entry: entryOf(workload, podSets) };
     },
   };
@@ -52,10 +57,14 @@ function indexOf(kind: FactKind<UnseenPorts>, wants: (workload: Workload) => boo
 
 export const LISTENER_INDEX = indexOf(LISTENERS, () => true);
 
-/** Pods with a mere host port are many, and few nodes put them on the host network. Their workloads speak for them. */
+/**
+ * Pods with a mere host port are many, and few nodes put them on the host network. So only their workloads are kept,
+ * and only once they are stored, which spares each review the digest.
+ */
 export const PROGRAM_INDEX = indexOf(
   PROGRAMS,
-  ({ podSets, object }) => podSets.some(({ spec }) => spec.hostNetwork === true) || authorshipOf(object) !== 'covered',
+  ({ podSets, object }, { comparable }) =>
+    podSets.some(({ spec }) => spec.hostNetwork === true) || (comparable && authorshipOf(object) !== 'covered'),
 );
 
 /** The Services that have node ports, by each port, as `30080/TCP`. */
