@@ -2,10 +2,13 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { builtInPolicies, definePolicy, evaluate } from '../../src/index.js';
+import { evaluate as evaluateIn } from '../../src/engine/evaluate.js';
 import { judgeSet } from '../../src/engine/judge-set.js';
 import { SERVICE } from '../../src/kube/kinds.js';
 import { readListening } from '../../src/kube/listeners/listeners.js';
 import { readWorkload } from '../../src/kube/workloads/workload.js';
+import { Cluster } from '../../src/state/cluster.js';
+import { Resource } from '../../src/state/resource.js';
 import { stateOf } from '../../src/state/snapshot.js';
 import { registrationFor } from '../../src/webhook/registration.js';
 import { findings, severity } from '../support/judge.js';
@@ -155,6 +158,18 @@ t.test('pods that must share a node', async (t) => {
   t.match(findings(BIND, rolling(2), NODES), [/the next update/], 'a surge with no spare node');
   t.equal(severity(BIND, rolling(1), NODES), 'silent', 'a surge with a spare node');
   t.equal(severity(BIND, rolling(2), NODES, { oldObject: rolling(2) }), 'silent', 'an update that starts no pod');
+});
+
+t.test('an audit gives the finding to the later of two pods that happen to share a node', async (t) => {
+  const listening = { hostNetwork: true, containers: [{ name: 'app', image: 'app:1', args: ['--port=81'] }] };
+  const sets = ['first', 'second'].map((name) => workload('StatefulSet', name, listening));
+  const pods = sets.map((owner) => pod(`${owner.metadata.name}-0`, { ...listening, owner, nodeName: 'a' }));
+  const cluster = new Cluster({ ...stateOf([...NODES, ...sets, ...pods], defaultConfig.trim), judging: 'stored' });
+  const environment = { ...defaultConfig, cluster, stage: 'audit', now: new Date() };
+  const found = sets.map((each) =>
+    evaluateIn({ resource: new Resource(each) }, environment).findings.map(({ policy }) => policy),
+  );
+  t.same(found, [[], [BIND]], 'only the second is reported');
 });
 
 t.test('traffic that is taken', async (t) => {

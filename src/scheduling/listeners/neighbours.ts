@@ -11,6 +11,7 @@ import type { Blocker } from '../host-ports/blocker.js';
 import { hostPortStateOf, type HostPortState } from '../host-ports/filter.js';
 import type { Named } from '../host-ports/shortfall.js';
 import { shortfallWithoutNodes } from '../host-ports/without-nodes.js';
+import { workloadTreeOf } from '../host-ports/workload-tree.js';
 import { JudgedPods, JudgedWorkload } from '../judged.js';
 
 /** Each with the nodes on which they meet, if those are known. */
@@ -58,7 +59,19 @@ function boundTo(node: ClusterNode, state: HostPortState, fleet: Fleet): readonl
   return [...found];
 }
 
-/** A daemon must share each of its nodes. Other pods must share one only if too few nodes are without such a neighbour. */
+/** In an audit, the nodes that the workload's pods are on. The scheduler has chosen, and they stay there. */
+function placedOn({ pods: { judged } }: HostPortState, fleet: Fleet): ClusterNode[] {
+  if (judged.cluster.layers.judging !== 'stored') return [];
+  const pods = workloadTreeOf(judged.cluster).podsOf(judged.workload.key);
+  return [...new Set(pods.flatMap((each) => Array.from(each, ({ node }) => node)))].flatMap(
+    (name) => fleet.named(name) ?? [],
+  );
+}
+
+/**
+ * A daemon must share each of its nodes, and so must pods that are placed. Other pods must share one only if too few
+ * nodes are without such a neighbour.
+ */
 export function neighboursOf(pods: JudgedPods, search: Search): Neighbours {
   if (search.ports.size === 0) return NOBODY;
   const state = stateFor(pods, search);
@@ -70,12 +83,14 @@ export function neighboursOf(pods: JudgedPods, search: Search): Neighbours {
   }
 
   const { mode, replicas, hostPorts } = pods.podSet;
+  const placed = mode === 'daemon' ? [] : placedOn(state, fleet);
+  const hasNoChoice = mode === 'daemon' || placed.length > 0;
   // Replicas with a claim need a node each. The others could all go to one.
-  let nodesWanted = mode === 'daemon' ? Infinity : hostPorts.size > 0 ? replicas : 1;
+  let nodesWanted = hasNoChoice ? Infinity : hostPorts.size > 0 ? replicas : 1;
   const found = new Map<Blocker, Named[]>();
-  for (const node of pods.eligibility.nodesIn(fleet).eligible) {
+  for (const node of placed.length > 0 ? placed : pods.eligibility.nodesIn(fleet).eligible) {
     const others = boundTo(node, state, fleet).filter((other) => search.counts(other, node));
-    if ((others.length === 0 && mode === 'daemon') || anyIsCertain(pods.rejectionsOn(node))) continue;
+    if ((others.length === 0 && hasNoChoice) || anyIsCertain(pods.rejectionsOn(node))) continue;
     if (others.length === 0 && --nodesWanted === 0) return NOBODY;
     for (const other of others) {
       if (found.has(other) || found.size < ENOUGH) remember(found, other, () => []).push(node);
