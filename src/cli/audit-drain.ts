@@ -4,10 +4,12 @@ import { DEFAULT_SETTINGS } from '../engine/settings.js';
 import type { Workload } from '../kube/workloads/workload.js';
 import { DRAIN_RULE, drainRuling } from '../report/drain.js';
 import { buildReport, type Judged, type Report } from '../report/report.js';
-import { Drain, type Displaced } from '../scheduling/drain.js';
+import { Drain, type Displaced, type Fate } from '../scheduling/drain.js';
 import { configOf, type Config } from '../settings/config.js';
 import { remember } from '../text/memo.js';
 import { readStored, requireFleet, requireNode, type StoredFlags } from './read-stored.js';
+
+type ByFate = Map<Fate, [Displaced, ...Displaced[]]>;
 
 export async function auditDrain(
   nodeName: string,
@@ -22,11 +24,9 @@ export async function auditDrain(
   const node = requireNode(fleet, nodeName);
 
   // Each workload with a pod on the node counts as checked. Its pods that fare alike make one finding.
-  const byWorkload = new Map<Workload, Map<string, [Displaced, ...Displaced[]]>>(
-    drain.evicted.map(({ top }) => [top, new Map()]),
-  );
+  const byWorkload = new Map<Workload, ByFate>(drain.evicted.map(({ top }) => [top, new Map()]));
   for (const each of drain.displaced(node, fleet, cluster)) {
-    const byFate = remember(byWorkload, each.workload, () => new Map());
+    const byFate = remember(byWorkload, each.workload, (): ByFate => new Map());
     byFate.set(each.fate, [each, ...(byFate.get(each.fate) ?? [])]);
   }
   const judged = [...byWorkload]

@@ -110,6 +110,13 @@ export class PortSet {
       .map(({ hostIP }) => hostIP);
   }
 
+  /** Each run of neighbouring ports, as its first address and its last port. */
+  ranges(): (Address & { readonly lastPort: number })[] {
+    return this.#bindings.flatMap(({ protocol, hostIP, ranges }) =>
+      ranges.map(([port, lastPort]) => ({ protocol, hostIP, port, lastPort })),
+    );
+  }
+
   /** Each port, written as `9100/TCP`. */
   ids(): string[] {
     const ids: string[] = [];

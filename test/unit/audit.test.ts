@@ -6,24 +6,17 @@ import { auditReport } from '../../src/cli/commands/audit.js';
 import { openReport } from '../../src/report/formats/policy-report.js';
 import { text } from '../../src/report/formats/text.js';
 import { exitCodeOf } from '../../src/report/report.js';
-import { snapshotHeader } from '../../src/state/snapshot.js';
-import { kindIdOf } from '../../src/kube/object.js';
-import { kindsRead } from '../../src/subjects/registry.js';
-import { deployment, EDGE, HOSTNAME, node, pod, workload, yaml } from '../support/manifests.js';
+import { deployment, EDGE, HOSTNAME, node, pod, workload } from '../support/manifests.js';
 import { scratch } from '../support/process.js';
-import { defaultConfig, throughSnapshot } from '../support/state.js';
+import { snapshotOf, stateFile } from '../support/stored.js';
 
 function audit(objects, flags = {}, files = {}) {
-  const folder = scratch({ 'state.yaml': yaml(objects.flat(Infinity)), 'landfall.yaml': '{}', ...files });
-  return auditReport({ state: path.join(folder, 'state.yaml'), config: path.join(folder, 'landfall.yaml'), ...flags });
+  const folder = scratch({ 'landfall.yaml': '{}', ...files });
+  return auditReport({ state: stateFile(objects), config: path.join(folder, 'landfall.yaml'), ...flags });
 }
 const findings = async (...args) => (await audit(...args)).items.map(({ finding }) => finding);
 const brief = async (...args) =>
   (await findings(...args)).map(({ severity, object, message }) => `${severity} ${object.name}: ${message}`);
-const snapshotOf = (objects) => [
-  snapshotHeader(kindsRead(defaultConfig.policies).map(kindIdOf)),
-  ...objects.flat(Infinity).flatMap((each) => throughSnapshot(each) ?? []),
-];
 
 const on = (name) => ({ nodeSelector: { [HOSTNAME]: name } });
 

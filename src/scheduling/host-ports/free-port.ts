@@ -22,6 +22,8 @@ const RESERVED: readonly (readonly [number, number])[] = [
   [30000, 32767],
 ];
 
+export const isReserved = (port: number): boolean => RESERVED.some(([from, to]) => from <= port && port <= to);
+
 /** Whether any stored or incoming pod or workload claims a port such as `9100/TCP`. */
 export function isClaimed(port: string, cluster: Cluster): boolean {
   return cluster.derive(demandIndexesOf).some(({ classes }) => classes.isClaimed(port));
@@ -37,7 +39,7 @@ export function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Clus
   const id = idOf(address);
   return !(
     isClaimed(id, cluster) ||
-    RESERVED.some(([from, to]) => from <= port && port <= to) ||
+    isReserved(port) ||
     cluster.derive(daemonPortsOf).has(port) ||
     isClaimed(id, cluster.derive(withListeners)) ||
     !linkedEntries(cluster, NODE_PORT_INDEX, [id]).next().done

@@ -25,9 +25,9 @@ export function holdersOf(ports: PortSet, node: string, { index }: WorkloadTree)
   return (index.holdersByNode.get(node) ?? []).filter(({ group }) => ports.overlaps(group.portClass.ports));
 }
 
-/** The workload to name for these pods: their topmost owner that runs pods, or else the pod. */
+/** The workload to name for these pods: their topmost owner that runs pods, their Service under ServiceLB, or the pod. */
 export function holderOf(group: PodGroup, tree: WorkloadTree): Identity {
-  return tree.ancestorsOf(group).findLast(({ kindId }) => isWorkloadKind(kindId)) ?? group.pod;
+  return tree.ancestorsOf(group).findLast(({ kindId }) => isWorkloadKind(kindId) || kindId === 'Service') ?? group.pod;
 }
 
 /** The workload itself if it is a pod with no node, and every such pod below it. */

@@ -1,0 +1,79 @@
+import type { Policy } from '../../engine/policy.js';
+import { DEFAULT_SETTINGS } from '../../engine/settings.js';
+import { print } from '../../io/print.js';
+import { InputError } from '../../io/read.js';
+import { matches, parseSelector, type Term } from '../../kube/selector.js';
+import { portAsJson, portsAsText } from '../../report/ports.js';
+import { freePorts, takenPorts, type Scope } from '../../scheduling/port-map.js';
+import { configOf } from '../../settings/config.js';
+import { READS_LISTENERS } from '../../subjects/workload/subject.js';
+import { printableJson } from '../../text/words.js';
+import { readStored, requireFleet, requireNode, type StoredFlags } from '../read-stored.js';
+import { tell } from '../tell.js';
+
+export interface PortsFlags extends StoredFlags {
+  readonly node?: readonly string[];
+  readonly selector?: string;
+  readonly port?: string;
+  readonly free?: number;
+  readonly output: 'text' | 'json';
+}
+
+/** Above the defaults of most programs, and below both the node ports and Linux's ephemeral ports. */
+const FIRST_SUGGESTION = 20_000;
+
+/** Says what to read from the cluster, whichever policies the settings turn off. */
+const READER: Policy = { id: 'ports', summary: '', subject: 'object', reads: READS_LISTENERS, check: () => [] };
+
+function parsePort(text: string): { port: number; protocol: string | undefined } {
+  const [, digits, protocol] = /^(\d+)(?:\/(TCP|UDP|SCTP))?$/.exec(text.toUpperCase()) ?? [];
+  const port = Number(digits);
+  if (port >= 1 && port <= 65535) return { port, protocol };
+  throw new InputError(`--port ${text}: expected a port from 1 to 65535, such as 9100 or 53/UDP`);
+}
+
+function parseLabels(selector: string | undefined): Term {
+  const term = selector ? parseSelector(selector) : [];
+  if (!term) throw new InputError(`--selector ${selector ?? ''}: expected a label selector, such as zone=north`);
+  return term;
+}
+
+async function scopeOf(flags: PortsFlags): Promise<Scope> {
+  const term = parseLabels(flags.selector);
+  const { cluster } = await readStored(flags, configOf([READER], DEFAULT_SETTINGS));
+  const fleet = requireFleet(cluster);
+  const named = flags.node?.map((name) => requireNode(fleet, name)) ?? [...fleet.all()];
+  const nodes = new Set(named.filter(({ labels }) => matches(labels, term)));
+  if (nodes.size === 0) throw new InputError(term.length > 0 ? 'no node matches the selector' : 'there are no nodes');
+  if (!cluster.knows('Service')) tell('the Services are not known, so node ports are left out');
+  return { cluster, fleet, nodes };
+}
+
+const asJson = (value: object): string => `${printableJson(JSON.stringify(value, null, 2))}\n`;
+
+export async function portsOutput(flags: PortsFlags): Promise<{ text: string; code: number }> {
+  const wanted = flags.port === undefined ? undefined : parsePort(flags.port);
+  const scope = await scopeOf(flags);
+  const nodeCount = scope.nodes.size;
+  const isJson = flags.output === 'json';
+  if (flags.free !== undefined) {
+    const free = freePorts(scope, wanted?.port ?? FIRST_SUGGESTION, flags.free);
+    const text = isJson ? asJson({ nodeCount, free }) : free.map((port) => `${port}\n`).join('');
+    return { text, code: free.length > 0 ? 0 : 1 };
+  }
+  const taken = takenPorts(scope).filter(
+    ({ port, lastPort, protocol }) =>
+      !wanted || (port <= wanted.port && wanted.port <= lastPort && (wanted.protocol ?? protocol) === protocol),
+  );
+  return {
+    text: isJson ? asJson({ nodeCount, ports: taken.map(portAsJson) }) : portsAsText(taken, nodeCount),
+    code: 0,
+  };
+}
+
+export async function ports(flags: PortsFlags): Promise<number> {
+  const { text, code } = await portsOutput(flags);
+  print(text);
+  if (code !== 0) tell('found no free port');
+  return code;
+}

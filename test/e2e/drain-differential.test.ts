@@ -1,0 +1,116 @@
+/**
+ * Compares `policies audit --without-node` with what the real scheduler and controllers do once the node is cordoned
+ * and its pods are evicted. SCENARIOS sets how many run, and SEED the first.
+ */
+import { setTimeout as sleep } from 'node:timers/promises';
+import t from 'tap';
+import { auditReport } from '../../src/cli/commands/audit.js';
+import { startControlPlane } from '../support/control-plane.js';
+import { namespace, yaml } from '../support/manifests.js';
+import { random } from '../support/random.js';
+import { stateFile } from '../support/stored.js';
+import { PRIORITY_CLASS, scenario } from './differential/port-scenarios.js';
+import { settle } from './differential/stand-in-kubelet.js';
+
+const COUNT = Number(process.env.SCENARIOS ?? 20);
+const SEED = Number(process.env.SEED ?? 1);
+/** The Job controller waits 10 s before it replaces a pod. */
+const JOB_BACKOFF_MS = 11_000;
+
+const controllers = 'deployment,replicaset,statefulset,daemonset,job';
+const cluster = await startControlPlane({ scheduler: true, controllers });
+t.teardown(cluster.stop);
+
+async function kubectl(args, objects = undefined) {
+  if (objects?.length === 0) return '';
+  const input = objects ? ['--validate=false', '-f', '-'] : [];
+  const { code, stdout, stderr } = await cluster.kubectl([...args, ...input], objects && yaml(objects));
+  if (code !== 0) throw new Error(stderr);
+  return stdout;
+}
+const cordon = (name) => cluster.api('PATCH', `/api/v1/nodes/${name}`, { spec: { unschedulable: true } });
+const ownerOf = ({ metadata }) => metadata.ownerReferences?.[0].kind;
+const isEvictable = (pod) => pod.spec.nodeName && ownerOf(pod) !== 'DaemonSet';
+const within = (objects, one) =>
+  objects.filter(({ metadata }) => (metadata.namespace ?? metadata.labels?.fleet ?? one.namespace) === one.namespace);
+
+const scenarios = Array.from({ length: COUNT }, (_, index) => scenario(SEED + index));
+const all = (pick) => scenarios.flatMap((one) => pick(one) ?? []);
+await kubectl(['create'], [PRIORITY_CLASS, ...all((one) => [namespace(one.namespace), ...one.nodes])]);
+await kubectl(
+  ['create'],
+  all(({ existing }) => existing),
+);
+await settle(cluster);
+await Promise.all(all(({ cordoned }) => cordoned).map(cordon));
+await kubectl(
+  ['create'],
+  all(({ type, changes }) => (type === 'update' ? [] : changes)),
+);
+await kubectl(
+  ['replace'],
+  all(({ type, changes }) => (type === 'update' ? changes : [])),
+);
+const before = await settle(cluster);
+
+const kinds = 'nodes,priorityclasses,pods,deployments,replicasets,statefulsets,daemonsets,jobs';
+const { items: stored } = JSON.parse(await kubectl(['get', kinds, '--all-namespaces', '--output=json']));
+const drains = [];
+for (const one of scenarios) {
+  const pods = within(before, one);
+  const busy = pods.filter(isEvictable).map(({ spec }) => spec.nodeName);
+  const node = random(one.seed).pick(...busy.sort()) ?? one.nodes[0].metadata.name;
+  const state = stateFile(within(stored, one));
+  const { items } = await auditReport({ state, withoutNode: node });
+  const evicted = pods.filter((pod) => isEvictable(pod) && pod.spec.nodeName === node);
+  drains.push({ ...one, node, pods, evicted, items });
+}
+
+await Promise.all(drains.map(({ node }) => cordon(node)));
+for (const { metadata } of drains.flatMap(({ evicted }) => evicted)) {
+  const { name, namespace } = metadata;
+  const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
+  const { status, text } = await cluster.api('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
+  if (status >= 300) throw new Error(text);
+}
+await Promise.all([settle(cluster), sleep(JOB_BACKOFF_MS)]);
+const after = await settle(cluster);
+
+/** What became of the evicted pods of one workload, in the words that key the findings. */
+function fateOf(app, drain) {
+  const { node, pods, evicted } = drain;
+  const now = within(after, drain);
+  const own = (list) => list.filter(({ metadata, spec }) => metadata.labels.app === app && spec.nodeName);
+  if (!ownerOf(own(evicted)[0])) return 'lost';
+  const elsewhere = own(now).filter(({ spec }) => spec.nodeName !== node).length;
+  const wasPreempted = (pod) =>
+    pod.spec.nodeName !== node &&
+    pod.metadata.labels.app !== app &&
+    pod.spec.nodeName &&
+    !now.some(({ metadata }) => metadata.uid === pod.metadata.uid);
+  if (elsewhere >= own(pods).length)
+    return own(evicted)[0].spec.priority > 0 && pods.some(wasPreempted) ? 'preempts' : 'moves';
+  if (own(now).length === elsewhere) return 'stranded';
+  return 'returns';
+}
+
+const results = drains.flatMap((drain) => {
+  const apps = new Set(drain.evicted.map(({ metadata }) => metadata.labels.app));
+  const reported = drain.items.map(({ finding }) => finding.object.name);
+  return [...new Set([...apps, ...reported])].map((app) => {
+    const item = drain.items.find(({ finding }) => finding.object.name === app);
+    const predicted = item ? JSON.parse(item.key).at(-1) : 'moves';
+    return { seed: drain.seed, app, predicted, actual: apps.has(app) ? fateOf(app, drain) : 'is not evicted' };
+  });
+});
+const count = (fate) => results.filter(({ actual }) => actual === fate).length;
+const fates = ['moves', 'stranded', 'preempts', 'returns', 'lost'];
+t.comment(`${COUNT} drains, ${results.length} workloads: ${fates.map((fate) => `${count(fate)} ${fate}`).join(', ')}`);
+
+// A pod that tolerates the cordon and has a choice of nodes may be put on either.
+const disagreements = results.filter(
+  ({ predicted, actual }) => predicted !== actual && !(predicted === 'moves' && actual === 'returns'),
+);
+t.comment(`${results.filter(({ predicted, actual }) => predicted === actual).length} fared exactly as predicted`);
+t.ok(count('stranded') >= COUNT / 5 && count('moves') >= COUNT / 10, 'the drains both strand and move pods');
+t.same(disagreements, [], 'each workload fares as predicted');

@@ -1,0 +1,15 @@
+/** A cluster's objects in a file, for the commands that take `--state`. Lists may be nested. */
+import path from 'node:path';
+import { kindIdOf } from '../../src/kube/object.js';
+import { snapshotHeader } from '../../src/state/snapshot.js';
+import { kindsRead } from '../../src/subjects/registry.js';
+import { yaml } from './manifests.js';
+import { scratch } from './process.js';
+import { defaultConfig, throughSnapshot } from './state.js';
+
+export const stateFile = (objects) => path.join(scratch({ 'state.yaml': yaml(objects.flat(Infinity)) }), 'state.yaml');
+
+export const snapshotOf = (objects) => [
+  snapshotHeader(kindsRead(defaultConfig.policies).map(kindIdOf)),
+  ...objects.flat(Infinity).flatMap((each) => throughSnapshot(each) ?? []),
+];
