@@ -89,6 +89,7 @@ export const valuesSchema = (policies) => ({
     resources: object,
     nodeOptions: text,
     logLevel: oneOf('info', 'warn', 'error', 'silent'),
+    auditInterval: matching('^[0-9]+[smh]$'),
     service: fields({ port: whole(1, 65535) }),
     // The pod has no capability to bind a lower port.
     containerPorts: fields({ https: whole(1024, 65535), metrics: whole(1024, 65535) }),
@@ -110,6 +111,7 @@ export const valuesSchema = (policies) => ({
     }),
     serviceMonitor: fields({ enabled: flag, interval: matching('^[1-9][0-9]*[sm]$'), labels: map(text) }),
     prometheusRule: fields({ enabled: flag, labels: map(text) }),
+    grafanaDashboard: fields({ enabled: flag, labels: map(text), annotations: map(text) }),
   }),
   ...onlyBuiltIn(policies),
 });

@@ -55,6 +55,8 @@ resources:
 # NODE_OPTIONS.
 nodeOptions: ''
 logLevel: info
+# How often each replica audits the state that it holds. 0s turns that off.
+auditInterval: 1m
 
 service:
   port: 443
@@ -102,3 +104,9 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap with a Grafana dashboard, labelled for Grafana's sidecar.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: '1'
+  annotations: {}

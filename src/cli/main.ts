@@ -5,6 +5,7 @@ import { flushed, print } from '../io/print.js';
 import { InputError } from '../io/read.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { ListFlags } from './commands/list.js';
+import type { PortsFlags } from './commands/ports.js';
 import type { RegistrationFlags } from './commands/registration.js';
 import type { ServeFlags } from './commands/serve.js';
 import type { SnapshotFlags } from './commands/snapshot.js';
@@ -25,6 +26,12 @@ function duration(text: string): number {
   const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)([smhd])?$/.exec(text) ?? [];
   if (amount === undefined) throw new InvalidArgumentError('Expected a duration such as 10s, 12h or 90d.');
   return Number(amount) * (UNITS.get(unit) ?? 1);
+}
+
+/** Node.js fires a timer of more than 24 days at once. */
+function interval(text: string): number {
+  if (duration(text) <= 24 * DAY_MS) return duration(text);
+  throw new InvalidArgumentError('Expected at most 24d.');
 }
 
 const between =
@@ -125,6 +132,11 @@ withCluster(command('serve', 'run the admission webhook'))
     'how long to keep serving after SIGTERM (default: 10s inside a pod, else 0s)',
     duration,
   )
+  .addOption(
+    new Option('--audit-interval <duration>', 'how often to audit the state that it holds; 0 for never')
+      .argParser(interval)
+      .default(60_000, '1m'),
+  )
   .addOption(choice('--log-level <level>', 'the least level to log', ['info', 'warn', 'error', 'silent']))
   .action(async (flags: ServeFlags) => exitWith((await import('./commands/serve.js')).serve(flags)));
 
@@ -149,6 +161,19 @@ withReport(withCluster(command('audit', 'judge what already runs in a cluster'))
     new Option('-A, --all-namespaces', 'report on every namespace, which is the default').conflicts('namespace'),
   )
   .action(async (flags: AuditFlags) => exitWith((await import('./commands/audit.js')).audit(flags)));
+
+withCluster(command('ports', 'show who holds which host port, and on which nodes'))
+  .addOption(stateOption())
+  .option('--node <name>', 'only this node; repeatable', collect)
+  .option('-l, --selector <selector>', 'only the nodes with these labels')
+  .option('--port <port>', 'only this port, such as 9100 or 53/UDP; with --free, the first to try')
+  .addOption(
+    new Option('--free [count]', 'suggest ports that are free on all the chosen nodes')
+      .preset('5')
+      .argParser(between(1, 1000)),
+  )
+  .addOption(choice('-o, --output <format>', 'the format of the list', ['text', 'json']))
+  .action(async (flags: PortsFlags) => exitWith((await import('./commands/ports.js')).ports(flags)));
 
 withCluster(command('snapshot', 'print the state that the policies read, for --state'))
   .option('-n, --namespace <name>', 'the namespace of later inputs that name none; the whole cluster is still read')

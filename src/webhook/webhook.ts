@@ -14,6 +14,8 @@ import type { ApiClient } from '../live/client.js';
 import type { ClusterFlags } from '../live/kubeconfig.js';
 import type { LiveState } from '../live/live-state.js';
 import { messageOf } from '../text/words.js';
+import { Auditor } from './audit/auditor.js';
+import { PeriodicAudit } from './audit/periodic-audit.js';
 import { CertificateKeeper, type CertificateOptions } from './certificates/keeper.js';
 import { logDecision } from './decision-log.js';
 import { Metrics } from './metrics.js';
@@ -26,6 +28,8 @@ export interface WebhookOptions extends ClusterFlags, CertificateOptions {
   readonly state?: string;
   readonly usesCluster: boolean;
   readonly shutdownDelay: number;
+  /** In milliseconds. 0 turns the periodic audit off. */
+  readonly auditInterval?: number;
 }
 
 export interface Webhook {
@@ -89,8 +93,11 @@ export async function startWebhook(options: WebhookOptions, config: Config, log:
   };
   const app = webhookServer(service);
   const health = healthServer(service);
+  const state = live ?? fromFile;
+  const audit = state && new PeriodicAudit(new Auditor(config, state), service.metrics.registry, log);
 
   async function close(): Promise<void> {
+    audit?.stop();
     live?.stop();
     certificates.stop();
     client?.close();
@@ -106,6 +113,7 @@ export async function startWebhook(options: WebhookOptions, config: Config, log:
     log.info({ url, metricsPort: metricsAt, policies: config.policies.map(({ id }) => id) }, 'serving');
     for (const { entry } of config.settings.exemptions)
       if (hasExpired(entry, new Date())) log.warn(describeExemption(entry));
+    if (options.auditInterval) void audit?.run(options.auditInterval, () => live?.hasSynced ?? true);
     return {
       url,
       async stop() {

@@ -61,9 +61,9 @@ export const downloadAndParse = ({ url }) =>
   must(process.execPath, ['test/bench/download-and-parse.js', url, `${certDir}/ca.crt`]);
 
 /** With the Node flags that the chart sets. */
-export async function landfall({ kubeconfig }) {
+export async function landfall({ kubeconfig }, args = []) {
   const { nodeOptions } = load(readFileSync(path.join(ROOT, 'charts/landfall/values.yaml'), 'utf8'));
-  const server = await serve(['--kubeconfig', kubeconfig], {
+  const server = await serve(['--kubeconfig', kubeconfig, ...args], {
     ready: false,
     node: ['--expose-gc', '--require', './test/bench/report-heap.cjs'],
     env: { NODE_OPTIONS: nodeOptions },

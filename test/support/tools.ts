@@ -1,6 +1,6 @@
-/** Finds the real programs that tests run, installing them from conda-forge if need be. A missing one is a failure. */
+/** Finds the real programs that tests run, installing them from conda-forge or Debian if need be. A missing one is a failure. */
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 
@@ -22,22 +22,47 @@ const PACKAGES = {
   promtool: ['prometheus'],
 };
 
-function install(packages: string[]) {
+function fromCondaForge(packages: string[], prefix: string) {
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  execFileSync('micromamba', [...args, ...packages], { stdio: ['ignore', 2, 2] });
+}
+
+/** Unpacks the package and installs nothing, so it needs no root and starts no service. */
+function fromDebian([name]: string[], prefix: string) {
+  const work = path.join(prefix, 'apt');
+  mkdirSync(path.join(work, 'partial'), { recursive: true });
+  const call = (program, ...args) => execFileSync(program, args, { cwd: work, stdio: ['ignore', 2, 2] });
+  const apt = (...args) => call('apt-get', '-qq', `-oDir::State::Lists=${work}`, `-oDir::Cache=${work}`, ...args);
+  apt('update');
+  apt('download', name);
+  call(
+    'dpkg-deb',
+    '--extract',
+    readdirSync(work).find((file) => file.endsWith('.deb')),
+    prefix,
+  );
+  rmSync(work, { recursive: true });
+  symlinkSync('usr/bin', path.join(prefix, 'bin'));
+}
+
+function install(packages: string[], isDebian: boolean) {
   const cache = path.join(process.env.XDG_CACHE_HOME ?? path.join(homedir(), '.cache'), 'landfall');
-  const prefix = path.join(cache, packages[0].replace('=', '-'));
+  const prefix = path.join(cache, (isDebian ? 'debian-' : '') + packages[0].replace('=', '-'));
   if (existsSync(prefix)) return prefix;
   mkdirSync(cache, { recursive: true });
   // The link appears only once the install is whole, so an interrupted or concurrent one does no harm.
   const own = `${prefix}.${process.pid}`;
   console.error(`installing ${packages.join(' ')} into ${prefix}`);
   try {
-    const args = ['create', '--yes', '--quiet', '--prefix', own, '--override-channels', '--channel', 'conda-forge'];
-    execFileSync('micromamba', [...args, ...packages], { stdio: ['ignore', 2, 2] });
+    (isDebian ? fromDebian : fromCondaForge)(packages, own);
   } catch (cause) {
     rmSync(own, { recursive: true, force: true });
-    throw new Error(`cannot install ${packages.join(' ')}: install micromamba, or put the programs on the PATH`, {
-      cause,
-    });
+    throw new Error(
+      `cannot install ${packages.join(' ')}: it takes ${isDebian ? 'apt' : 'micromamba'}, or put the programs on the PATH`,
+      {
+        cause,
+      },
+    );
   }
   symlinkSync(own, `${own}.link`);
   renameSync(`${own}.link`, prefix);
@@ -53,5 +78,6 @@ export function tool(name: keyof typeof PACKAGES) {
     .filter(Boolean)
     .map((folder) => path.join(folder, name))
     .find((file) => existsSync(file));
-  return found ?? path.join(install(PACKAGES[name]), 'bin', name);
+  // conda-forge's prometheus comes without promtool.
+  return found ?? path.join(install(PACKAGES[name], name === 'promtool'), 'bin', name);
 }

@@ -69,6 +69,9 @@ spec:
             - --metrics-port={{ .Values.containerPorts.metrics }}
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}s
             - --log-level={{ .Values.logLevel }}
+            {{- with .Values.auditInterval }}
+            - --audit-interval={{ . }}
+            {{- end }}
             {{- if $mountedSecret }}
             - --cert-dir=/etc/landfall/tls
             {{- else }}

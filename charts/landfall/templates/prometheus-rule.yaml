@@ -43,4 +43,17 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: landfall's {{ "{{ $labels.certificate }}" }} certificate expires within a week.
+        # Each replica audits the same cluster, so their counts are not added up.
+        - alert: LandfallAuditFindings
+          expr: max by (policy) (landfall_audit_findings{ {{- $ours -}} , severity="deny"}) > 0
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: Objects in the cluster fail the policy {{ "{{ $labels.policy }}" }}. Run policies audit to see which.
+        - alert: LandfallWorkloadsStuck
+          expr: max(landfall_audit_stuck_workloads{ {{- $ours -}} }) > 0
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: Workloads are stuck waiting for a host port. Run policies audit to see their pods.
 {{- end }}
