@@ -5,7 +5,7 @@ import { amountOf, writtenRequests } from '../../src/kube/requests.js';
 import { REQUIRED_ANTI_AFFINITY } from '../../src/kube/topology.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { exhausted } from '../../src/scheduling/filters/node-resources.js';
-import { untoleratedTaints } from '../../src/scheduling/filters/taints.js';
+import { taintsToTolerate } from '../../src/scheduling/filters/taints.js';
 import type { Fleet } from '../../src/scheduling/fleet.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import type { Limit } from '../../src/scheduling/room.js';
@@ -72,14 +72,14 @@ function forMissingLabel({ placement }: JudgedPods, { unfit }: Shortage): Advice
 
 /** The tolerations for the node that needs the fewest, among those that are otherwise nearest to taking the pod. */
 function forTaints({ placement, eligibility }: JudgedPods, nodes: readonly ClusterNode[]): Advice | undefined {
+  if (placement.isDaemon) return undefined;
   const [best] = nodes
-    .map((node) => ({ node, taints: untoleratedTaints(node, placement), all: eligibility.rejectionsOf(node).length }))
-    .filter(({ taints }) => taints.length > 0)
-    .sort(
-      (a, b) =>
-        a.all - a.taints.length - (b.all - b.taints.length) || a.all - b.all || (a.node.name < b.node.name ? -1 : 1),
-    );
-  if (!best || placement.isDaemon) return undefined;
+    .flatMap((node) => {
+      const taints = taintsToTolerate(node, placement);
+      return taints.length > 0 ? { node, taints, others: eligibility.rejectionsOf(node).length - taints.length } : [];
+    })
+    .sort((a, b) => a.others - b.others || a.taints.length - b.taints.length || (a.node.name < b.node.name ? -1 : 1));
+  if (!best) return undefined;
   const tolerations = best.taints.map(
     ({ key, value, effect }) =>
       `{key: ${key}, ${value === '' ? 'operator: Exists' : `value: "${value}"`}, effect: ${effect}}`,

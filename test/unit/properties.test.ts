@@ -15,7 +15,7 @@ import { bareVersion } from '../../src/state/trim.js';
 import { INDEXES } from '../../src/subjects/registry.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
 import { constrainedScenario } from '../e2e/differential/constrained-scenarios.js';
-import { PRIORITY_CLASS, scenario } from '../e2e/differential/port-scenarios.js';
+import { PRIORITY_CLASS } from '../e2e/differential/port-scenarios.js';
 import { review } from '../support/manifests.js';
 import { ROOT } from '../support/process.js';
 import { defaultConfig, throughSnapshot, trim } from '../support/state.js';

@@ -52,6 +52,13 @@ t.test('what pod-unschedulable says', async (t) => {
       [...two, tainted],
     ],
     [
+      'a taint on a node that is also cordoned',
+      web(),
+      /1 node\(s\) were unschedulable$/,
+      /^tolerate \{key: gpu[^}]*\} to use/,
+      [{ ...tainted, spec: { ...tainted.spec, unschedulable: true } }],
+    ],
+    [
       'replicas that fit one by one',
       web({ replicas: 5, ...asking({ cpu: '3' }) }),
       '1 of 5 pods will find no place: 2 Insufficient cpu',

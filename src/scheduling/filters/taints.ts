@@ -27,8 +27,9 @@ function isTolerated(taint: Taint, { tolerations, bypassesScheduler }: Placement
   return (bypassesScheduler && taint.effect === 'NoSchedule') || tolerations.some((each) => tolerates(each, taint));
 }
 
-export function untoleratedTaints(node: ClusterNode, placement: Placement): Taint[] {
-  return node.taints.filter((taint) => !isTolerated(taint, placement));
+/** The taints that keep the pod off the node even while the node is in service. */
+export function taintsToTolerate(node: ClusterNode, placement: Placement): Taint[] {
+  return node.taints.filter((taint) => !OFFLINE.has(taint.key) && !isTolerated(taint, placement));
 }
 
 function uncertaintyOf(taint: Taint, { tolerations, requests, isDaemon }: Placement): Uncertainty | undefined {
@@ -54,5 +55,5 @@ export const taints: NodeFilter = {
   prepare: (placement) => (node) =>
     node.taints.length === 0
       ? PASSES
-      : untoleratedTaints(node, placement).map((taint) => rejectionFor(taint, placement)),
+      : node.taints.filter((taint) => !isTolerated(taint, placement)).map((taint) => rejectionFor(taint, placement)),
 };
