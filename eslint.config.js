@@ -6,7 +6,7 @@ import imports from './scripts/import-rules.js';
 
 /** Imports run one way: a layer may import only from those listed before it. */
 const pure = ['text', 'kube', 'state', 'scheduling', 'subjects', 'engine', 'policies'];
-const layers = [...pure, 'io', 'settings', 'sources', 'report', 'live', 'webhook', 'cli'];
+const layers = [...pure, 'io', 'settings', 'sources', 'report', 'fix', 'live', 'webhook', 'cli'];
 
 const io = {
   regex: '^(node:(?!(crypto|zlib|path)$)|fastify|pino|prom-client|selfsigned|@kubernetes/)',

@@ -15,6 +15,15 @@ const clientApart = {
     onResolve({ filter: /^@kubernetes\// }, () => ({ path: './kube-config.cjs', external: true })),
 };
 
+/** The same for the libraries that only `--fix`, `--diff` and SARIF's fixes use. */
+const editingApart = {
+  name: 'editing-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/libraries\.js$/ }, ({ importer }) =>
+      /src.fix./.test(importer) ? { path: './editing.cjs', external: true } : undefined,
+    ),
+};
+
 const PARSERS = 'src/subjects/node-settings/scripts/parsers.ts';
 
 /** Puts a stand-in for each of the script parsers' functions, which loads their file when it is first called. */
@@ -56,7 +65,7 @@ const results = await Promise.all([
     sourcesContent: false,
     lineLimit: 200,
     external,
-    plugins: [parsersApart, clientApart],
+    plugins: [parsersApart, clientApart, editingApart],
     define: { 'import.meta.url': '__filename' },
   }),
   build({
@@ -80,6 +89,7 @@ const results = await Promise.all([
     minifyWhitespace: true,
     lineLimit: 200,
   }),
+  build({ ...common, entryPoints: ['src/fix/libraries.ts'], outfile: 'dist/editing.cjs' }),
 ]);
 chmodSync('dist/cli.cjs', 0o755);
 

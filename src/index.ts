@@ -13,6 +13,7 @@ import { isKubeObject, type KubeObject } from './kube/object.js';
 export { builtInPolicies };
 export { definePolicy } from './engine/policy.js';
 export { settingsSchema } from './settings/schema.js';
+export type { Edit } from './engine/edit.js';
 export type { PolicyError, Ruling, Verdict } from './engine/evaluate.js';
 export type { Context, Finding, OptionSchema, Policy, PolicyOn, Severity, Stage } from './engine/policy.js';
 export type { Kind } from './kube/kinds.js';

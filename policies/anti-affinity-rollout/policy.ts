@@ -13,6 +13,7 @@ import { asFields, asInteger } from '../../src/text/value.js';
 import { FLEET_OPTIONS, isFleetFixedFor } from '../fixed-fleet.js';
 import { changesTemplate, describeNodes } from '../pod-sets.js';
 import { checkPlacedPods, describeBudget, strategyFix } from '../rollouts.js';
+import { stopOldPodsFirst } from '../strategy-edits.js';
 
 const hasRule = ({ spec }: PodSet): boolean => readAntiAffinity(spec).length > 0;
 
@@ -29,7 +30,8 @@ function stallBetween(before: JudgedPods, after: JudgedPods, context: Context): 
   return stall && (stall.certain || !mayGoElsewhere(after)) ? stall : undefined;
 }
 
-function describe(key: string, when: string, podSet: PodSet, stall: AntiAffinityStall): Finding {
+function describe(key: string, when: string, pods: JudgedPods, stall: AntiAffinityStall, context: Context): Finding {
+  const { podSet } = pods;
   const { certain, isOldRule, topologyKey, nodes } = stall;
   const rule = `${isOldRule ? "the old pods' " : ''}anti-affinity by ${topologyKey}`;
   const cause =
@@ -42,6 +44,7 @@ function describe(key: string, when: string, podSet: PodSet, stall: AntiAffinity
     key,
     message: `${when} ${certain ? 'will' : 'may'} stall: ${cause}`,
     ...strategyFix(podSet, stall),
+    ...stopOldPodsFirst(pods, stall, context),
   };
 }
 
@@ -54,7 +57,7 @@ function nextStall(pods: JudgedPods, context: Context): AntiAffinityStall | unde
 function nextUpdate(pods: JudgedPods, before: JudgedPods | undefined, context: Context): Finding[] {
   const stall = nextStall(pods, context);
   if (!stall || (before && nextStall(before, context))) return [];
-  const finding = describe('the next update', 'the next update', pods.podSet, stall);
+  const finding = describe('the next update', 'the next update', pods, stall, context);
   // It is too late for this once pods run without it, as their rule still counts.
   const byRevision = `, or add matchLabelKeys: [${revisionLabelsOf(pods)[0]}] to the rule before it first runs`;
   return [context.stage === 'audit' ? finding : { ...finding, fix: finding.fix + byRevision }];
@@ -77,7 +80,7 @@ function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChang
       : change.previous && isMidRollout(change.previous)
         ? 'unless it is a rollback, '
         : '';
-  const finding = describe('this update', `${doubt}this update`, after.podSet, stall);
+  const finding = describe('this update', `${doubt}this update`, after, stall, context);
   return [doubt === '' ? finding : { ...finding, neverDeny: true }];
 }
 

@@ -12,6 +12,7 @@ import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
 import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
 import { contestedPorts } from './contested-ports.js';
+import { anotherPort } from './edits.js';
 import { ShortfallWording } from './wording.js';
 
 /** Two containers of one pod. The API server refuses the Pod unless one of the two is a sidecar. */
@@ -61,6 +62,7 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
       path: [...podSet.specPath, ...fieldOf(claim)],
       message: wording.message(claim),
       fix: wording.fix(claim),
+      ...anotherPort(claim, pods, shortfall, context),
     }));
   });
   return findings.map((finding) => withStuckPods(finding, stuck));

@@ -8,6 +8,7 @@ import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
 import { changesTemplate, describeNodes } from '../pod-sets.js';
 import { checkPlacedPods, describeBudget, strategyFix } from '../rollouts.js';
+import { stopOldPodsFirst } from '../strategy-edits.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
 import { failsOnItsNode } from './failing-pods.js';
 
@@ -28,7 +29,7 @@ function nextUpdate(pods: JudgedPods, context: Context): Finding[] {
   if (!stall || predictShortfall(pods, nodeRoles)) return [];
   const finding: Finding = { severity: 'warn', ...describe('the next update', pods.podSet, stall) };
   const stuck = stuckPods(pods, context) ?? failsOnItsNode(pods, context);
-  if (!stuck) return [finding];
+  if (!stuck) return [{ ...finding, ...stopOldPodsFirst(pods, stall, context) }];
   const { message } = describe('the rollout', pods.podSet, stall, 'is stuck');
   return [withStuckPods({ ...finding, key: 'the rollout', message }, stuck)];
 }
@@ -40,14 +41,15 @@ function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChang
   if (!stall || changes === 'no') return [];
   const earlier = earlierRollout(after.judged, before.podSet, after.podSet);
   if (earlier === 'returning') return [];
+  const edits = stopOldPodsFirst(after, stall, context);
   if (changes === 'maybe') {
     const finding = describe('if it changes the pod template, this update', after.podSet, stall);
-    return [{ ...finding, key: 'this update', severity: 'warn', neverDeny: true }];
+    return [{ ...finding, ...edits, key: 'this update', severity: 'warn', neverDeny: true }];
   }
   // A rollout that is stuck already gets no worse. Without pods and ReplicaSets, a rollback cannot be recognised.
   const neverDeny = earlier === 'stuck' || !cluster.knows(POD) || !cluster.knows(REPLICA_SET);
   const severity = stall.certain && stall.onEdge ? 'deny' : 'warn';
-  return [{ severity, neverDeny, ...describe('this update', after.podSet, stall) }];
+  return [{ severity, neverDeny, ...describe('this update', after.podSet, stall), ...edits }];
 }
 
 export default definePolicy({

@@ -4,6 +4,7 @@ import { identify, type NodeSettings } from '../../src/subjects/node-settings/in
 import { warnIfTentative } from '../kubelet-findings.js';
 import { overCapacity } from './capacity.js';
 import { cgroup, missingCgroup, reservedCpus } from './cgroups.js';
+import { droppingUnsound } from './edits.js';
 import { evictionSettings } from './eviction.js';
 import { enforcementList, qosCgroups, repeatedEntry } from './list.js';
 import { cpuList, cpuManager, memoryManager } from './managers.js';
@@ -40,8 +41,9 @@ export default definePolicy({
     minSystemMemory: floor('system-reserved', '1G'),
     minKubeMemory: floor('kube-reserved', '512Mi'),
   },
-  check: (node, { options }) =>
-    warnIfTentative(node, [
+  check(node, context) {
+    const { options } = context;
+    const findings = warnIfTentative(node, [
       ...unchecked(node),
       ...RESERVATIONS.flatMap((reservation) => [
         ...amounts(node, reservation),
@@ -58,5 +60,7 @@ export default definePolicy({
       ...cpuManager(node),
       ...memoryManager(node),
       ...overCapacity(node),
-    ]),
+    ]);
+    return droppingUnsound(node, context, findings);
+  },
 });

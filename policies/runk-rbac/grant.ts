@@ -1,4 +1,5 @@
 /** What a runk agent must be allowed to do in `runk.namespace`. */
+import type { KubeObject } from '../../src/kube/object.js';
 import { RBAC_GROUP, type Account } from '../../src/kube/rbac/objects.js';
 import type { Permission } from '../../src/kube/rbac/rules.js';
 import { toYaml } from '../../src/text/yaml.js';
@@ -36,12 +37,16 @@ export function describePermissions(permissions: readonly Permission[]): string 
 }
 
 /** A Role and a RoleBinding that stand alone, named for the account so that they replace nothing else. */
-export function remedyFor(account: Account, namespace: string, logging: boolean): string {
+export function grantObjects(account: Account, namespace: string, logging: boolean): KubeObject[] {
   const apiVersion = `${RBAC_GROUP}/v1`;
   const metadata = { name: `kuscia-runk.${account.namespace}.${account.name}`, namespace };
   const rules = rulesFor(neededFor(logging)).map((rule) => ({ apiGroups: [''], ...rule }));
   const subjects = [{ kind: 'ServiceAccount', name: account.name, namespace: account.namespace }];
   const roleRef = { apiGroup: RBAC_GROUP, kind: 'Role', name: metadata.name };
   const role = { apiVersion, kind: 'Role', metadata, rules };
-  return toYaml([role, { apiVersion, kind: 'RoleBinding', metadata, subjects, roleRef }], 3);
+  return [role, { apiVersion, kind: 'RoleBinding', metadata, subjects, roleRef }];
+}
+
+export function remedyFor(account: Account, namespace: string, logging: boolean): string {
+  return toYaml(grantObjects(account, namespace, logging), 3);
 }

@@ -10,6 +10,7 @@ import type { RunkConfig } from '../../src/subjects/runk-agent/config.js';
 import { authorizersAround, rbacOf } from '../../src/subjects/runk-agent/indexes.js';
 import { READS_AGENTS_AND_RBAC, type RbacChange, type RunkSubject } from '../../src/subjects/runk-agent/subject.js';
 import { hasPlaceholder } from '../../src/text/unknown.js';
+import { addGrant } from './edits.js';
 import { describePermissions, LOGS, neededFor, remedyFor } from './grant.js';
 import { accountsBoundIn } from './grantees.js';
 import { nearMiss } from './near-miss.js';
@@ -84,6 +85,7 @@ function grant(
       message: `the runk agent ${formatRef(workload)} cannot ${effect} in namespace ${namespace}: ${nameOf(account)} lacks ${describePermissions(missing)}${hint ? `; ${hint}` : ''}`,
       fix: `bind ${nameOf(account)} to a Role in ${namespace} with those verbs`,
       remedy: remedyFor(account, namespace, logging),
+      ...addGrant(account, namespace, logging, context),
     },
   ];
 }

@@ -44,8 +44,9 @@ export async function withPlaces(outcomes: readonly ComparedOutcome[], inputs: r
   await Promise.all(
     outcomes.flatMap(({ entry, verdict, existing = [] }) =>
       [...verdict.findings, ...existing, ...verdict.audited, ...verdict.exempted].map(async (ruling) => {
-        const { object, locate } = bySource.get(ruling.source) ?? entry;
-        places.set(ruling, { object, ...(await locate(ruling.path, ruling.innerLine)) });
+        const inputOf = (source?: Source): Input => bySource.get(source) ?? entry;
+        const { object, locate } = inputOf(ruling.source);
+        places.set(ruling, { object, inputOf, ...(await locate(ruling.path, ruling.innerLine)) });
       }),
     ),
   );

@@ -105,6 +105,10 @@ withReport(withCluster(command('test', 'check files and folders as one set enter
   )
   .addOption(whenRendering('--release-name <name>', 'the release name of the one chart among the paths'))
   .option('--fail-on-skipped', 'make the exit code 1 if anything was not examined')
+  .option('--fix', 'edit the files where a fix needs no decision, and report what is left')
+  .addOption(
+    new Option('--diff', 'print what --fix would change as a patch, and write nothing').conflicts(['fix', 'output']),
+  )
   .action((paths: string[], flags: TestFlags) => exitWith(test(paths, flags)));
 
 withCluster(command('serve', 'run the admission webhook'))

@@ -3,6 +3,7 @@ import type { Read } from '../state/indexes.js';
 import type { Subjects } from '../subjects/registry.js';
 import type { Path, Source } from '../text/source.js';
 import type { Context } from './context.js';
+import type { Edit } from './edit.js';
 
 export type { Context, Stage } from './context.js';
 
@@ -27,6 +28,8 @@ export interface Finding {
   readonly neverDeny?: boolean;
   /** Manifests that mend the problem. */
   readonly remedy?: string;
+  /** What `policies test --fix` does about it: all of these, or none. */
+  readonly edits?: readonly Edit[];
   /** The document that `path` is in, when that is not the judged object. */
   readonly source?: Source;
   /** The line, from 1, within the string at `path`, or within the source's text. */

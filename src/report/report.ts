@@ -3,11 +3,11 @@ import type { Ruling, Verdict } from '../engine/evaluate.js';
 import type { Policy, Severity } from '../engine/policy.js';
 import { hasExpired, type ExemptionEntry } from '../engine/settings.js';
 import type { Config } from '../settings/config.js';
-import type { Inputs, Skip } from '../sources/input.js';
+import type { Input, Inputs, Skip } from '../sources/input.js';
 import { formatRef, identityOf, kindIdOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { isWorkloadKind } from '../kube/workloads/workload.js';
 import { excerptOf } from './excerpt.js';
-import { formatPath } from '../text/source.js';
+import { formatPath, type Source } from '../text/source.js';
 
 export interface ReportedFinding {
   readonly policy: string;
@@ -35,6 +35,19 @@ export interface Item {
   readonly key: string;
   /** The key and value at fault, as the file has them. */
   readonly excerpt: string | undefined;
+  readonly ruling: Ruling;
+  readonly suggestion?: Suggestion | undefined;
+}
+
+/** A finding's edits, as changes to text. Lines and columns count from 1, and `end` is just past the replaced text. */
+export interface Suggestion {
+  readonly description: string;
+  readonly replacements: readonly {
+    readonly file: string;
+    readonly start: { readonly line: number; readonly column: number };
+    readonly end: { readonly line: number; readonly column: number };
+    readonly text: string;
+  }[];
 }
 
 export interface Report {
@@ -50,6 +63,8 @@ export interface Report {
   readonly skipped: Inputs['skipped'];
   readonly errors: Inputs['errors'];
   readonly policies: readonly Policy[];
+  /** Everything that was judged, for `--fix` to compare before and after an edit. */
+  readonly sets: readonly JudgedSet[];
 }
 
 export interface Place {
@@ -57,6 +72,8 @@ export interface Place {
   readonly file?: string;
   readonly line?: number;
   readonly text?: string;
+  /** The input that has this source, or else the judged one. */
+  readonly inputOf?: (source?: Source) => Input;
 }
 
 export interface Judged {
@@ -115,6 +132,7 @@ function itemsOf({ judged, cluster }: JudgedSet, list: 'findings' | 'existing' |
         apiVersion: place.object.apiVersion,
         key: `${cluster ?? ''}${idOf(key, ruling)}`,
         excerpt: excerptOf(place.text ?? '', ruling.path, message, fix),
+        ruling,
       });
     }
   }
@@ -151,6 +169,7 @@ export function buildReport(
     skipped: distinct(skipped),
     errors: distinct([...errors, ...failures]),
     policies,
+    sets,
   };
 }
 

@@ -86,5 +86,7 @@ export interface ReadOptions {
   readonly releaseName?: string | undefined;
   /** The top folder of the repository. It is worked out from the paths when left out. */
   readonly root?: string;
+  /** Texts to read in place of the files with these real paths, to judge an edit before it is written. */
+  readonly drafts?: ReadonlyMap<string, string> | undefined;
   readonly onProgress?: ((done: number, total: number) => void) | undefined;
 }

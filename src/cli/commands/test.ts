@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { InputError } from '../../io/read.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
+import { exitCodeOf } from '../../report/report.js';
 import { printReport, type ReportFlags } from '../../report/formats/index.js';
 import type { ClusterSettings } from '../../settings/clusters.js';
 import { loadConfig, type Config } from '../../settings/config.js';
@@ -22,6 +23,8 @@ export interface TestFlags extends ReportFlags, ClusterFlags {
   readonly fetch?: boolean;
   readonly values?: readonly string[];
   readonly releaseName?: string;
+  readonly fix?: boolean;
+  readonly diff?: boolean;
 }
 
 type Destination = Pick<Target, 'state' | 'namespace'>;
@@ -90,10 +93,14 @@ export async function test(paths: readonly string[], flags: TestFlags): Promise<
     flags.base === undefined
       ? undefined
       : await (await import('../base/index.js')).comparisonWith(flags.base, targets, config);
-  const report = await checkFiles(targets, config, compare);
+  let report = await checkFiles(targets, config, compare);
+  if (flags.fix || flags.diff || (flags.output === 'sarif' && report.items.some(({ ruling }) => ruling.edits))) {
+    const { applyEdits } = await import('../fix-files.js');
+    report = await applyEdits(report, targets, flags, (edited) => checkFiles(edited, config, compare));
+  }
   // When stdout goes to a file or a parser, the log should still say why the exit code is 2.
-  if (flags.output !== 'text') {
+  if (flags.output !== 'text' || flags.diff) {
     for (const { file, line, message } of report.errors) tell(`${formatPlace(file, line)}: ${message}`);
   }
-  return printReport(report, flags);
+  return flags.diff ? exitCodeOf(report, flags.failOn, flags.failOnSkipped) : printReport(report, flags);
 }

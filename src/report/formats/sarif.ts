@@ -1,11 +1,13 @@
+/** SARIF 2.1.0, with all that "SARIF support for code scanning" in GitHub's documentation marks as required. */
 import { createHash } from 'node:crypto';
-import path from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { builtInPolicies } from '../../../policies/index.js';
+import type { Policy } from '../../engine/policy.js';
 import { describeExemption } from '../../engine/settings.js';
 import { formatRef } from '../../kube/object.js';
-import { printable, printableJson } from '../../text/words.js';
-import { version } from '../../io/package.js';
-import { reasonOf, sentenceOf, type Report } from '../report.js';
+import { printable, printableJson, printableLines, truncate } from '../../text/words.js';
+import { readPackaged, version } from '../../io/package.js';
+import { reasonOf, sentenceOf, type Item, type Report, type Suggestion } from '../report.js';
+import { SarifPlaces, uriOf } from '../sarif-places.js';
 
 /** In a SARIF message, `[text](target)` is a link and `{0}` is an argument. */
 const message = (text: string): object => ({
@@ -15,11 +17,71 @@ const message = (text: string): object => ({
 });
 
 function physicalLocation(file: string, line?: number): object {
-  const uri = path.isAbsolute(file)
-    ? pathToFileURL(file).href
-    : Buffer.from(file).toString().split('/').map(encodeURIComponent).join('/');
+  const region = line === undefined ? undefined : { startLine: line };
+  return { physicalLocation: { artifactLocation: { uri: uriOf(file) }, region } };
+}
+
+/** Code scanning takes descriptions of up to 1024 characters. */
+const description = (text: string): object => message(truncate(text, 1000));
+
+function ruleOf(policy: Policy): object {
+  const { id, summary } = policy;
+  const page = builtInPolicies.includes(policy) ? readPackaged(`policies/${id}/README.md`) : policy.page;
+  const introduction = page?.split(/\n\s*\n/).find((paragraph) => /^\s*[^\s#]/.test(paragraph));
+  // The page's links lead to other files of the package, which code scanning does not have.
+  const unlinked = (text: string): string => text.replace(/\[([^[\]]*)\]\((?!https?:)[^()]*\)/g, '$1');
   return {
-    physicalLocation: { artifactLocation: { uri }, region: line === undefined ? undefined : { startLine: line } },
+    id,
+    name: id,
+    shortDescription: description(summary || id),
+    fullDescription: description(
+      (introduction ?? (summary || id))
+        .replace(/\[([^[\]]*)\]\([^()]*\)/g, '$1')
+        .replace(/\s+/g, ' ')
+        .trim(),
+    ),
+    help: {
+      ...message(`Run: policies explain ${id}`),
+      markdown: page && printableLines(unlinked(page)),
+    },
+    properties: { tags: ['kubernetes', 'reliability'] },
+  };
+}
+
+function fixOf({ description: text, replacements }: Suggestion, places: SarifPlaces): object {
+  const artifactChanges = [...new Set(replacements.map(({ file }) => file))].map((file) => ({
+    artifactLocation: places.artifact(file),
+    replacements: replacements
+      .filter((each) => each.file === file)
+      .map(({ start, end, text: inserted }) => ({
+        deletedRegion: { startLine: start.line, startColumn: start.column, endLine: end.line, endColumn: end.column },
+        insertedContent: { text: inserted },
+      })),
+  }));
+  return { description: message(text), artifactChanges };
+}
+
+function resultOf({ finding, key, suggestion }: Item, policies: readonly Policy[], places: SarifPlaces): object {
+  const keyHash = createHash('sha256').update(key).digest('hex');
+  return {
+    ruleId: finding.policy,
+    ruleIndex: policies.findIndex(({ id }) => id === finding.policy),
+    level: finding.severity === 'deny' ? 'error' : 'warning',
+    message: message(sentenceOf(finding)),
+    locations: [
+      {
+        physicalLocation: places.physicalLocation(finding),
+        logicalLocations: [
+          { name: finding.object.name, fullyQualifiedName: formatRef(finding.object), kind: 'resource' },
+        ],
+      },
+    ],
+    partialFingerprints: {
+      primaryLocationLineHash: places.lineHash(finding) ?? `${keyHash.slice(0, 16)}:1`,
+      'landfall/v1': keyHash,
+    },
+    fixes: suggestion && [fixOf(suggestion, places)],
+    properties: { path: finding.path, remedy: finding.remedy, cluster: finding.cluster },
   };
 }
 
@@ -33,27 +95,8 @@ export function sarif({
   workloads,
   exempted,
 }: Report): string {
-  const rules = policies.map(({ id, summary }) => ({
-    id,
-    shortDescription: message(summary),
-    help: message(`Run: policies explain ${id}`),
-  }));
-  const results = items.map(({ finding, key }) => ({
-    ruleId: finding.policy,
-    ruleIndex: policies.findIndex(({ id }) => id === finding.policy),
-    level: finding.severity === 'deny' ? 'error' : 'warning',
-    message: message(sentenceOf(finding)),
-    locations: [
-      {
-        ...(finding.file === undefined ? {} : physicalLocation(finding.file, finding.line)),
-        logicalLocations: [
-          { name: finding.object.name, fullyQualifiedName: formatRef(finding.object), kind: 'resource' },
-        ],
-      },
-    ],
-    partialFingerprints: { 'landfall/v1': createHash('sha256').update(key).digest('hex') },
-    properties: { path: finding.path, remedy: finding.remedy, cluster: finding.cluster },
-  }));
+  const places = new SarifPlaces();
+  const results = items.map((item) => resultOf(item, policies, places));
   const toolExecutionNotifications = [
     ...errors.map((error) => ({
       level: 'error',
@@ -68,8 +111,9 @@ export function sarif({
     ...expiredExemptions.map((entry) => ({ level: 'warning', message: message(describeExemption(entry)) })),
   ];
   const run = {
-    tool: { driver: { name: 'landfall', version: version(), rules } },
+    tool: { driver: { name: 'landfall', version: version(), rules: policies.map(ruleOf) } },
     invocations: [{ executionSuccessful: errors.length === 0, toolExecutionNotifications }],
+    columnKind: 'utf16CodeUnits',
     results,
     properties: { checked, workloads, exempted },
   };

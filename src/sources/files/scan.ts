@@ -1,6 +1,8 @@
 /** Reads the files under the given paths, and notes the charts and kustomizations among them. */
+import { realpathSync } from 'node:fs';
 import path from 'node:path';
 import { readText, reasonOf } from '../../io/read.js';
+import { normalizeText } from '../../text/yaml.js';
 import type { Fault, Inputs, ReadOptions } from '../input.js';
 import { Kustomizations } from '../kustomize/kustomizations.js';
 import { isWorthReading, readContents, type Contents } from './file.js';
@@ -23,7 +25,8 @@ export interface Scan {
   readonly errors: readonly Fault[];
 }
 
-export async function scan(paths: readonly string[], { exclude = [], notInputs = [] }: ReadOptions): Promise<Scan> {
+export async function scan(paths: readonly string[], options: ReadOptions): Promise<Scan> {
+  const { exclude = [], notInputs = [], drafts } = options;
   const files: ReadFile[] = [];
   const errors: Fault[] = [];
   const charts = new Map<string, string[]>();
@@ -36,7 +39,8 @@ export async function scan(paths: readonly string[], { exclude = [], notInputs =
       if (/\.(?:ya?ml|json)$/i.test(file)) charts.get(chart)?.push(file);
     } else if (named || (isWorthReading(file) && !(states.size > 0 && states.has(path.resolve(file))))) {
       try {
-        const text = await readText(file);
+        const draft = drafts?.get(realpathSync.native(file));
+        const text = draft === undefined ? await readText(file) : normalizeText(draft);
         files.push({ file, text, contents: readContents(file, text, named), named });
       } catch (error) {
         errors.push({ file, message: `cannot be read: ${reasonOf(error)}` });

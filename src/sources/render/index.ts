@@ -48,7 +48,7 @@ export async function render(scan: Scan, options: ReadOptions): Promise<Inputs> 
   const named = namedCharts(scan, options);
   const paths = [...scan.paths, ...named.map(({ chart }) => chart)];
   const checkout = new Checkout(paths, declaredPaths(scan, deployers), gitSources, root);
-  const locator = new Locator(checkout);
+  const locator = new Locator(checkout, options.drafts);
   const runner = new Runner(checkout, locator, options);
   const tree = new Tree(scan, deployers, checkout, runner, namespace);
   const chartFile = (chart: string): string => path.join(realPath(chart), 'Chart.yaml');

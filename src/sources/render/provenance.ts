@@ -7,7 +7,7 @@ import { decode } from '../../io/read.js';
 import { identityOf, isKubeObject } from '../../kube/object.js';
 import type { Path } from '../../text/source.js';
 import { at } from '../../text/value.js';
-import { parseDocuments, type Document } from '../../text/yaml.js';
+import { normalizeText, parseDocuments, type Document } from '../../text/yaml.js';
 import { lineOf } from '../files/entries.js';
 import { placeInTemplate } from '../helm/template-lines.js';
 import type { Provenance } from '../input.js';
@@ -33,8 +33,9 @@ export class Locator {
   readonly #texts = new Map<string, string>();
   readonly #documents = new Map<string, Document[]>();
 
-  constructor(checkout: Checkout) {
+  constructor(checkout: Checkout, drafts: ReadonlyMap<string, string> = new Map()) {
     this.#checkout = checkout;
+    for (const [file, text] of drafts) this.#texts.set(file, normalizeText(text));
   }
 
   async locate(placed: Placed, path: Path, innerLine?: number): Promise<Provenance> {

@@ -28,11 +28,12 @@ export class Repository {
   readonly used = new Set<string>();
   /** Those of them that were taken in as manifests, patches or values, and so are not to be judged by themselves. */
   readonly consumed = new Set<string>();
-  readonly #edit: Edit | undefined;
+  /** Texts that stand in for files, by real path. */
+  readonly #edited: ReadonlyMap<string, string>;
 
-  constructor(root: string, edit?: Edit) {
+  constructor(root: string, edit?: Edit, drafts: ReadonlyMap<string, string> = new Map()) {
     this.root = root;
-    this.#edit = edit;
+    this.#edited = edit ? new Map(drafts).set(edit.file, edit.text) : drafts;
   }
 
   /** The path from the top folder, with `/` between folders. */
@@ -57,7 +58,8 @@ export class Repository {
   /** Reads a file without consuming it. The caller confines the path, unless the user named it. */
   peek(real: string): Buffer {
     this.used.add(real);
-    if (real === this.#edit?.file) return Buffer.from(this.#edit.text);
+    const edited = this.#edited.get(real);
+    if (edited !== undefined) return Buffer.from(edited);
     try {
       if (statSync(real).size > FILE_LIMITS.characters) throw new Error('it is too large');
       return readFileSync(real);
@@ -72,7 +74,7 @@ export class Repository {
 
   /** Whether a tool that reads this folder by itself would miss the edit. */
   hasEditIn(files: Iterable<string>): boolean {
-    return this.#edit !== undefined && [...files].some((file) => realPath(file) === this.#edit?.file);
+    return this.#edited.size > 0 && [...files].some((file) => this.#edited.has(realPath(file)));
   }
 
   /** The files in a folder, and in the folders below it that `enters` accepts. Symbolic links are followed. */

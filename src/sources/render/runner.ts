@@ -52,15 +52,15 @@ export class Runner {
 
   async run({ task, taskAfter, ...job }: Job): Promise<Placed[]> {
     const { root } = this.#checkout;
-    const { fetch = false, namespace, onProgress } = this.#options;
-    const repository = new Repository(root);
+    const { fetch = false, namespace, onProgress, drafts } = this.#options;
+    const repository = new Repository(root, undefined, drafts);
     const rendering: Rendering = {
       ...job,
       namespace: task.namespace ?? namespace,
       ownership: task.ownership,
       used: repository.used,
       async redo(edit) {
-        const workspace = { repository: new Repository(root, edit), fetch, skip: () => undefined };
+        const workspace = { repository: new Repository(root, edit, drafts), fetch, skip: () => undefined };
         return (await ((await taskAfter?.(edit)) ?? task).render(workspace)).objects;
       },
     };

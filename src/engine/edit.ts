@@ -1,0 +1,28 @@
+/** A fix as data. The paths lead into the judged object; `policies test --fix` finds where their values are written. */
+import type { KubeObject } from '../kube/object.js';
+import type { Path, Source } from '../text/source.js';
+import type { Context } from './context.js';
+
+export type Edit =
+  /** Sets a field, and makes the mappings on the way to it. */
+  | { readonly op: 'set'; readonly path: Path; readonly value: string | number | boolean }
+  /** Removes a field, or an item of a list. */
+  | { readonly op: 'remove'; readonly path: Path }
+  /** Removes one word from a list that is written inside a text, such as a command line or an embedded file. */
+  | {
+      readonly op: 'remove-word';
+      readonly path: Path;
+      readonly word: string;
+      /** The line, from 1, within the string at `path`, or within the source's text. */
+      readonly innerLine?: number | undefined;
+      /** The document that `path` is in, when that is not the judged object. */
+      readonly source?: Source | undefined;
+    }
+  /** Adds an object to the file that the judged object is written in. */
+  | { readonly op: 'add-object'; readonly object: KubeObject };
+
+/** To be spread into a finding. Only files can be edited, so `make` is not called in the webhook or in an audit. */
+export function withEdits({ stage }: Context, make: () => readonly Edit[]): { edits?: readonly Edit[] } {
+  const edits = stage === 'files' ? make() : undefined;
+  return edits?.length ? { edits } : {};
+}

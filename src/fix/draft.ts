@@ -1,0 +1,90 @@
+/** A file as it is after the edits so far, with the positions of its lines and documents. */
+import path from 'node:path';
+import { flatten } from '../sources/objects.js';
+import { isWithin, realPath } from '../sources/render/repository.js';
+import type { Path } from '../text/source.js';
+import { parseDocuments } from '../text/yaml.js';
+import { splitJson, splitYaml } from '../text/yaml-split.js';
+import { CannotEdit, LINE_END, lineEnd, spliced, type Splice } from './splice.js';
+import { readTextFile, type TextFile } from './text-file.js';
+import type { Range } from './word-edits.js';
+
+/** A document as `Field.document` counts them, so each item of a List is one. */
+export interface Written {
+  readonly value: unknown;
+  /** Of the YAML document that it is, or that holds its List. */
+  readonly start: number;
+  readonly end: number;
+  /** From the root of that YAML document. */
+  readonly prefix: Path;
+  readonly firstLine: () => number;
+}
+
+function documentsIn(text: string): Written[] {
+  const sameLength = text.replace(/\r(?!\n)/g, '\n');
+  let end = 0;
+  return ((/^\s*\{\s*"/.test(text) ? splitJson(sameLength) : undefined) ?? splitYaml(sameLength)).flatMap((chunk) => {
+    const start = sameLength.indexOf(chunk.text, end);
+    end = start + chunk.text.length;
+    return parseDocuments(chunk.text).documents.flatMap((whole) => {
+      // `flatten` tells where an item of a List lies only by the path that it asks to locate.
+      let asked: Path = [];
+      const spy = (inner: Path): { line: number } => ((asked = inner), { line: 0 });
+      return flatten({ value: whole.value, locate: spy }).map(({ value, locate }) => {
+        locate([]);
+        const prefix = asked;
+        return { value, start, end, prefix, firstLine: () => chunk.line - 1 + whole.locate(prefix).line };
+      });
+    });
+  });
+}
+
+export class Draft {
+  #documents: readonly Written[] | undefined;
+  #lineStarts: readonly number[] | undefined;
+
+  constructor(
+    readonly original: TextFile,
+    readonly text = original.text,
+  ) {}
+
+  get documents(): readonly Written[] {
+    return (this.#documents ??= documentsIn(this.text));
+  }
+
+  get #starts(): readonly number[] {
+    return (this.#lineStarts ??= [0, ...Array.from(this.text.matchAll(LINE_END), (end) => end.index + end[0].length)]);
+  }
+
+  rangeOfLine(line: number): Range {
+    const start = this.#starts[line - 1] ?? this.text.length;
+    return [start, lineEnd(this.text, start)];
+  }
+
+  /** Both from 1. */
+  positionOf(index: number): { line: number; column: number } {
+    const line = this.#starts.findLastIndex((start) => start <= index);
+    return { line: line + 1, column: index - (this.#starts[line] ?? 0) + 1 };
+  }
+
+  with(splices: readonly Splice[]): Draft {
+    return new Draft(this.original, spliced(this.text, splices));
+  }
+}
+
+/** The edited files, by their real paths. */
+export type Drafts = ReadonlyMap<string, Draft>;
+
+/** Gives a function that reads each file once. A link is followed only if it stays within one of the `roots`. */
+export function opener(roots: readonly string[]): (file: string) => Draft {
+  const opened = new Map<string, Draft>();
+  const realRoots = roots.map(realPath);
+  return (file) => {
+    const real = realPath(file);
+    if (real !== path.resolve(file) && !realRoots.some((root) => isWithin(root, real)))
+      throw new CannotEdit(`${file} is a link to a file outside the checked paths`);
+    const draft = opened.get(real) ?? new Draft(readTextFile(file, real));
+    opened.set(real, draft);
+    return draft;
+  };
+}

@@ -1,0 +1,152 @@
+/** Tries edits on drafts of the files, judges again, and keeps those that help. It writes nothing. */
+import { formatRef, identityOf } from '../kube/object.js';
+import type { Report } from '../report/report.js';
+import type { Draft, Drafts } from './draft.js';
+import { checkedEdits, clashes, planEdits, type FileSplice, type Planning } from './plan.js';
+import { newProblems, problemsOf, tasksOf, type Task } from './problems.js';
+import { changesBetween, describeChange, unintended, type Change, type Step } from './side-effects.js';
+import { CannotEdit } from './splice.js';
+
+/** Judges the files as if those named, by their real paths, had these texts. */
+export type Judge = (texts: ReadonlyMap<string, string>) => Promise<Report>;
+
+interface Version {
+  readonly drafts: Drafts;
+  readonly report: Report;
+}
+
+export interface Outcome extends Version {
+  readonly kept: readonly Step[];
+  /** Each finding that remains. */
+  readonly left: readonly { readonly task: Task; readonly reason: string }[];
+}
+
+/** A free port may uncover a rollout that would stall, whose own edit is then part of the same attempt. */
+const MAX_FOLLOW_UPS = 3;
+const NO_EDIT = 'it has no fix that is safe without a decision of yours';
+
+const changeKey = ({ objectId, path }: Change): string => JSON.stringify([objectId, path]);
+
+export class Fixer {
+  /** Why the edits of a problem were not kept. */
+  readonly #refusals = new Map<string, string>();
+  #current: Version;
+  #unsteady: Promise<Set<string>> | undefined;
+
+  constructor(
+    private readonly first: Report,
+    private readonly judge: Judge,
+    private readonly planning: Planning,
+  ) {
+    this.#current = { drafts: new Map(), report: first };
+  }
+
+  /** All edits are tried at once. After a failure half as many are, until the one at fault is alone. */
+  async run(): Promise<Outcome> {
+    const kept: Step[] = [];
+    for (let most = Infinity; ;) {
+      const tasks = tasksOf(this.#current.report).filter(
+        ({ problem }) => problem.ruling.edits !== undefined && !this.#refusals.has(problem.id),
+      );
+      const steps = await this.#stepsFor(tasks, this.#current, most, this.#refusals);
+      const [first] = steps;
+      if (!first) break;
+      const result = await this.#attempt(steps);
+      if (typeof result !== 'string') {
+        kept.push(...result.steps);
+        this.#current = result;
+        most *= 2;
+      } else if (steps.length === 1) this.#refusals.set(first.task.problem.id, result);
+      else most = Math.ceil(steps.length / 2);
+    }
+    const left = tasksOf(this.#current.report).map((task) => {
+      return { task, reason: this.#refusals.get(task.problem.id) ?? NO_EDIT };
+    });
+    return { ...this.#current, kept, left };
+  }
+
+  /** Throws `CannotEdit`. */
+  async stepFor(task: Task, { drafts, report }: Version): Promise<Step> {
+    const { ruling, place } = task.problem;
+    const edits = checkedEdits(ruling.edits);
+    if (!place.inputOf) throw new CannotEdit('it does not come from a file');
+    for (const edit of edits) {
+      const added = edit.op === 'add-object' ? identityOf(edit.object) : undefined;
+      if (added && report.sets[task.problem.set]?.judged.some(({ object }) => identityOf(object).key === added.key))
+        throw new CannotEdit(`${formatRef(added)} exists already, and needs to be brought up to date`);
+    }
+    const open = (file: string): Draft => {
+      const draft = this.planning.open(file);
+      return drafts.get(draft.original.real) ?? draft;
+    };
+    return { task, edits, plan: await planEdits(edits, place.inputOf, { ...this.planning, open }) };
+  }
+
+  /** An edit that overlaps an earlier one waits for the next round, by when its finding may be gone. */
+  async #stepsFor(tasks: Task[], version: Version, most: number, refusals: Map<string, string>): Promise<Step[]> {
+    const steps: Step[] = [];
+    const taken: FileSplice[] = [];
+    for (const task of tasks) {
+      if (steps.length >= most) break;
+      try {
+        const step = await this.stepFor(task, version);
+        if (step.plan.splices.some((splice) => clashes(splice, taken))) continue;
+        steps.push(step);
+        taken.push(...step.plan.splices);
+      } catch (error) {
+        if (!(error instanceof CannotEdit)) throw error;
+        refusals.set(task.problem.id, error.message);
+      }
+    }
+    return steps;
+  }
+
+  async #after(steps: readonly Step[], version: Version): Promise<Version> {
+    const drafts = new Map(version.drafts);
+    const splices = steps.flatMap(({ plan }) => plan.splices);
+    for (const draft of new Set(splices.map((splice) => splice.draft)))
+      drafts.set(draft.original.real, draft.with(splices.filter((splice) => splice.draft === draft)));
+    return { drafts, report: await this.judge(new Map(Array.from(drafts, ([real, { text }]) => [real, text]))) };
+  }
+
+  /** Gives the new version, or why it is not to be kept. */
+  async #attempt(given: readonly Step[]): Promise<(Version & { steps: Step[] }) | string> {
+    const steps = [...given];
+    const edited = new Set(given.flatMap(({ task }) => task.twins.map(({ objectId }) => objectId)));
+    let version = await this.#after(steps, this.#current);
+    for (let round = 0; round < MAX_FOLLOW_UPS; round++) {
+      const uncovered = new Set(newProblems(this.#current.report, version.report).map(({ id }) => id));
+      const tasks = tasksOf(version.report).filter(
+        ({ problem }) => uncovered.has(problem.id) && edited.has(problem.objectId) && problem.ruling.edits,
+      );
+      const more = await this.#stepsFor(tasks, version, Infinity, new Map());
+      if (more.length === 0) break;
+      steps.push(...more);
+      version = await this.#after(more, version);
+    }
+    return (await this.#objection(steps, version)) ?? { ...version, steps };
+  }
+
+  async #objection(steps: readonly Step[], { report, drafts }: Version): Promise<string | undefined> {
+    const before = this.#current.report;
+    if (report.errors.length > before.errors.length || report.skipped.length > before.skipped.length)
+      return 'with the edit, something could no longer be read or rendered';
+    const texts = [...drafts.values(), ...this.#current.drafts.values()].flatMap((each) => [
+      each.text,
+      each.original.text,
+    ]);
+    const changes = unintended(changesBetween(before, report), steps, texts);
+    const unsteady = changes.length > 0 ? await (this.#unsteady ??= this.#findUnsteady()) : undefined;
+    const change = changes.find((each) => !unsteady?.has(changeKey(each)));
+    if (change) return `the edit would also ${describeChange(change)}`;
+    const remaining = new Set(problemsOf(report).map(({ id }) => id));
+    if (steps.some(({ task }) => remaining.has(task.problem.id))) return 'the edit did not remove the finding';
+    const [brought] = newProblems(before, report);
+    return brought && `the edit would bring a finding of ${brought.ruling.policy}: ${brought.ruling.message}`;
+  }
+
+  /** The fields that differ from one rendering to the next with no edit at all, such as a chart's random password. */
+  async #findUnsteady(): Promise<Set<string>> {
+    return new Set(changesBetween(this.first, await this.judge(new Map())).map(changeKey));
+  }
+}

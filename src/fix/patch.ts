@@ -1,0 +1,14 @@
+import path from 'node:path';
+import type { Draft } from './draft.js';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from './libraries.js';
+
+/** A unified diff for `git apply` or `patch -p1`, run in the current folder. It names a link's target. */
+export function patchOf({ original, text }: Draft): string {
+  const file = path.relative(process.cwd(), original.real).replaceAll(path.sep, '/');
+  // Both programs read a name up to a tab, and a quoted one as C does.
+  const name = (side: string): string =>
+    /["\\\t\n]/.test(file) ? JSON.stringify(`${side}/${file}`) : `${side}/${file}${file.includes(' ') ? '\t' : ''}`;
+  const mark = original.marked === 'utf-8' ? '\uFEFF' : '';
+  const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
+  return createTwoFilesPatch(name('a'), name('b'), mark + original.text, mark + text, undefined, undefined, options);
+}

@@ -1,0 +1,166 @@
+/** Turns the edits of one finding into splices of the files that supplied the values. */
+import { dirname } from 'node:path';
+import type { Edit } from '../engine/edit.js';
+import { formatRef, identityOf, isKubeObject, type KubeObject } from '../kube/object.js';
+import type { Input } from '../sources/input.js';
+import { kustomizationIn } from '../sources/kustomize/copy.js';
+import { foldersAbove } from '../sources/render/checkout.js';
+import { formatPath, type Path, type Source } from '../text/source.js';
+import { asFields, at } from '../text/value.js';
+import { toYaml } from '../text/yaml.js';
+import type { Draft, Written } from './draft.js';
+import { manifestOf, sourceOf, writtenAt, type Open, type WrittenAt } from './source-of.js';
+import { CannotEdit, lineBreakAt, overlap, spliceBetween, type Splice } from './splice.js';
+import { occurrences, removeWord, replaceWord, type Range } from './word-edits.js';
+import { rangeOf, removeValue, setValue } from './yaml-edits.js';
+
+export interface FileSplice extends Splice {
+  readonly draft: Draft;
+}
+
+export interface Plan {
+  readonly splices: readonly FileSplice[];
+  /** The documents that it edits, as they were. */
+  readonly documents: readonly unknown[];
+}
+
+export interface Planning {
+  readonly open: Open;
+  /** The user said which namespace is meant by an object that names none. */
+  readonly knowsNamespace: boolean;
+}
+
+/** Users' policies are plain JavaScript, so the types prove nothing about their edits. */
+function isEdit(edit: unknown): edit is Edit {
+  const { op, path, value, word, object } = asFields(edit);
+  if (op === 'add-object') return isKubeObject(object);
+  if (!Array.isArray(path) || !path.every((step) => typeof step === 'string' || Number.isInteger(step))) return false;
+  if (op === 'remove-word') return typeof word === 'string';
+  const isSingle = typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+  return path.length > 0 && (op === 'remove' || (op === 'set' && isSingle));
+}
+
+export function checkedEdits(edits: unknown): readonly Edit[] {
+  if (Array.isArray(edits) && edits.every(isEdit)) return edits;
+  throw new CannotEdit('its edits are malformed; each needs an op of set, remove, remove-word or add-object');
+}
+
+export function describeEdit(edit: Edit): string {
+  if (edit.op === 'add-object') return `add ${formatRef(identityOf(edit.object))}`;
+  if (edit.op === 'remove-word') return `remove ${edit.word}`;
+  const name = formatPath(edit.path.slice(typeof edit.path.at(-1) === 'number' ? -2 : -1));
+  return edit.op === 'set' ? `set ${name} to ${String(edit.value)}` : `remove ${name}`;
+}
+
+function assertKnown({ awaitsPatch, partial, assumption }: Input): void {
+  if (awaitsPatch) throw new CannotEdit('a kustomization may change this object; use --render');
+  if (partial) throw new CannotEdit('it is a patch, or nothing that was rendered applies it');
+  if (assumption === 'default-values' || assumption === 'unknown-values')
+    throw new CannotEdit('it was rendered with values that are not known');
+}
+
+/** Gathers one finding's edits. Those of one document build on each other, as when two share a new mapping. */
+class Planner {
+  readonly #splices: FileSplice[] = [];
+  readonly #rewritten = new Map<Written, { draft: Draft; text: string }>();
+  readonly #added = new Map<Draft, KubeObject[]>();
+  readonly #documents: unknown[] = [];
+
+  constructor(private readonly planning: Planning) {}
+
+  async add(edit: Edit, input: Input): Promise<void> {
+    assertKnown(input);
+    if (edit.op === 'add-object') return this.#addObject(edit.object, input);
+    if (edit.op === 'remove-word') return this.#removeWord(edit, input);
+    const old = at(input.source.value, edit.path);
+    if (old === (edit.op === 'set' ? edit.value : undefined)) return;
+    const where = await sourceOf(input, edit.path, this.planning.open);
+    const { draft, document, line, path, isInText } = where;
+    if (edit.op === 'remove') return this.#rewrite(where, removeValue);
+    if (isInText) {
+      this.#documents.push(document.value);
+      this.#splice(draft, [replaceWord(draft.text, draft.rangeOfLine(line), String(old), String(edit.value))]);
+      return;
+    }
+    // A variable or a Helm parameter is a string, even where it gives a number.
+    const value = typeof old !== 'string' && at(document.value, path) === String(old) ? String(edit.value) : edit.value;
+    this.#rewrite(where, (text, whole) => setValue(text, whole, value));
+  }
+
+  #splice(draft: Draft, splices: readonly Splice[]): void {
+    this.#splices.push(...splices.map((splice) => ({ ...splice, draft })));
+  }
+
+  #rewrite({ draft, document, path }: WrittenAt, change: (text: string, path: Path) => string): void {
+    const text = this.#rewritten.get(document)?.text ?? draft.text.slice(document.start, document.end);
+    this.#rewritten.set(document, { draft, text: change(text, [...document.prefix, ...path]) });
+    this.#documents.push(document.value);
+  }
+
+  async #removeWord({ path, word, innerLine }: Edit & { op: 'remove-word' }, input: Input): Promise<void> {
+    const place = await input.locate(path, innerLine);
+    const where = writtenAt(place, this.planning.open);
+    if (!where && input.source.text === undefined) throw new CannotEdit(`no field is known to supply ${word}`);
+    if (where && typeof where.path.at(-1) === 'number' && at(where.document.value, where.path) === word)
+      return this.#rewrite(where, removeValue);
+    const draft = this.planning.open(place.file);
+    let range: Range = draft.rangeOfLine(place.line);
+    if (where && occurrences(draft.text, range, word).length !== 1) {
+      // The lines of a folded or quoted string are not those of the file, and one line may hold several fields.
+      const { start, end, prefix } = where.document;
+      const inner = rangeOf(draft.text.slice(start, end), [...prefix, ...where.path]);
+      if (inner) range = [start + inner[0], start + inner[1]];
+    }
+    this.#documents.push(where?.document.value);
+    this.#splice(draft, removeWord(draft.text, range, word));
+  }
+
+  async #addObject(object: KubeObject, input: Input): Promise<void> {
+    const manifest = await manifestOf(input, this.planning.open);
+    if (!manifest) throw new CannotEdit('the object comes from a template, so there is no manifest to add to');
+    const { draft, document } = manifest;
+    if (/\.json$/i.test(draft.original.file) || /^\s*\{/.test(draft.text))
+      throw new CannotEdit('the file starts as JSON, to which no YAML document can be added');
+    if ((await input.locate([])).field && foldersAbove(dirname(draft.original.real)).some(kustomizationIn))
+      throw new CannotEdit('a kustomization may move what is added to another namespace; use --render');
+    const isDefaulted =
+      identityOf(input.object).namespace === 'default' && !at(document.value, ['metadata', 'namespace']);
+    if (isDefaulted && !this.planning.knowsNamespace)
+      throw new CannotEdit('the object names no namespace; give it one, or use --namespace');
+    this.#added.set(draft, [...(this.#added.get(draft) ?? []), object]);
+  }
+
+  finish(): Plan {
+    for (const [document, { draft, text }] of this.#rewritten) {
+      const { start, end, text: inserted } = spliceBetween(draft.text.slice(document.start, document.end), text);
+      this.#splice(draft, [{ start: document.start + start, end: document.start + end, text: inserted }]);
+    }
+    for (const [draft, objects] of this.#added) {
+      const { text } = draft;
+      const hasSeparator = /(?:^|[\r\n])---\s*$/.test(text);
+      const lines = `${/[\r\n]$/.test(text) ? '' : '\n'}${hasSeparator ? '' : '---\n'}${toYaml(objects, 3)}`;
+      this.#splice(draft, [
+        { start: text.length, end: text.length, text: lines.replaceAll('\n', lineBreakAt(text, 0)) },
+      ]);
+    }
+    const splices = this.#splices;
+    if (splices.length === 0) throw new CannotEdit('its edits change nothing');
+    if (splices.some((splice, index) => clashes(splice, splices.slice(0, index))))
+      throw new CannotEdit('its edits overlap');
+    return { splices, documents: this.#documents };
+  }
+}
+
+export const clashes = (splice: FileSplice, others: readonly FileSplice[]): boolean =>
+  others.some((other) => other.draft === splice.draft && overlap(splice, other));
+
+/** Throws `CannotEdit` unless every edit can be made. */
+export async function planEdits(
+  edits: readonly Edit[],
+  inputOf: (source?: Source) => Input,
+  planning: Planning,
+): Promise<Plan> {
+  const planner = new Planner(planning);
+  for (const edit of edits) await planner.add(edit, inputOf(edit.op === 'remove-word' ? edit.source : undefined));
+  return planner.finish();
+}

@@ -1,0 +1,71 @@
+/** Finds where a value of a judged object is written, or where it would have to be. */
+import { identityOf, isKubeObject } from '../kube/object.js';
+import type { Input, Provenance } from '../sources/input.js';
+import { formatPath, type Path } from '../text/source.js';
+import { at } from '../text/value.js';
+import { differences, startsWith } from './differences.js';
+import type { Draft, Written } from './draft.js';
+import { CannotEdit } from './splice.js';
+
+export type Open = (file: string) => Draft;
+
+export interface WrittenAt {
+  readonly draft: Draft;
+  readonly line: number;
+  readonly document: Written;
+  readonly path: Path;
+  /** The value is only a part of the text at `path`. */
+  readonly isInText: boolean;
+}
+
+/** Each of them costs several renderings. */
+const MAX_NEIGHBOURS = 3;
+
+export function writtenAt({ file, line, field }: Provenance, open: Open): WrittenAt | undefined {
+  if (!field) return undefined;
+  const draft = open(file);
+  const document = draft.documents[field.document];
+  return document && { draft, line, document, path: field.path, isInText: field.innerLine !== undefined };
+}
+
+/** The manifest that an object was built from. A Helm template is none. */
+export async function manifestOf(input: Input, open: Open): Promise<WrittenAt | undefined> {
+  const place = await input.locate([]);
+  if (place.field) return writtenAt(place, open);
+  if (/(?:^|\/)templates\//.test(place.file)) return undefined;
+  const draft = open(place.file);
+  const { kind, name } = identityOf(input.object);
+  const document = draft.documents.find(
+    ({ value, firstLine }) =>
+      isKubeObject(value) && value.kind === kind && name.includes(identityOf(value).name) && firstLine() === place.line,
+  );
+  return document && { draft, line: place.line, document, path: [], isInText: false };
+}
+
+/**
+ * A field that is not written yet, or that holds a collection, belongs beside the values nearest to it: if
+ * `spec.strategy.type` comes from `updateStrategy.type` in a values file, `spec.strategy.rollingUpdate` goes there too.
+ */
+async function besideNeighbours(input: Input, path: Path, open: Open): Promise<WrittenAt | undefined> {
+  const { value } = input.source;
+  let shared = path;
+  while (shared.length > 0 && at(value, shared) == null) shared = shared.slice(0, -1);
+  // The fields of `spec` itself have too little to do with each other.
+  const neighbours = shared.length < 2 ? [] : differences(undefined, at(value, shared)).slice(0, MAX_NEIGHBOURS);
+  for (const inner of neighbours) {
+    const found = writtenAt(await input.locate([...shared, ...inner]), open);
+    if (found && !found.isInText && inner.length > 0 && startsWith(found.path.toReversed(), inner.toReversed()))
+      return { ...found, path: [...found.path.slice(0, -inner.length), ...path.slice(shared.length)] };
+  }
+  const manifest = await manifestOf(input, open);
+  return manifest && { ...manifest, path };
+}
+
+export async function sourceOf(input: Input, path: Path, open: Open): Promise<WrittenAt> {
+  const value = at(input.source.value, path);
+  const isSingle = value != null && typeof value !== 'object';
+  const found =
+    writtenAt(await input.locate(path), open) ?? (isSingle ? undefined : await besideNeighbours(input, path, open));
+  if (found) return found;
+  throw new CannotEdit(`no field of a manifest, patch or values file is known to supply ${formatPath(path)}`);
+}

@@ -1,0 +1,143 @@
+/** `--fix` edits the source that supplied a rendered value, with the real helm and kubectl. */
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import t from 'tap';
+import { chart, daemonSet, helmRelease, render, STATE } from '../support/gitops.js';
+import { runkAgent, runkConfig, workload, yaml } from '../support/manifests.js';
+import { scratch } from '../support/process.js';
+
+t.jobs = 2;
+
+/** `changed` has the new text of each file that was edited. */
+async function fix(files, args = []) {
+  const cwd = scratch({ 'state.yaml': STATE, ...files });
+  const { code, stderr } = await render(files, ['--fix', ...args], { cwd });
+  const now = Object.keys(files).map((name) => [name, readFileSync(path.join(cwd, name), 'utf8')]);
+  return { code, stderr, changed: Object.fromEntries(now.filter(([name, text]) => text !== files[name])) };
+}
+
+const base = (text) => ({ 'base/kustomization.yaml': 'resources: [a.yaml]\n', 'base/a.yaml': text });
+const overlay = (rest = '') => `resources: [../base]\n${rest}`;
+const PORT = '/spec/template/spec/containers/0/ports/0/hostPort';
+const portPatch = (port) =>
+  `patches:\n- target: {kind: DaemonSet}\n  patch: |-\n    - op: replace\n      path: ${PORT}\n      value: ${port}\n`;
+const WEB = yaml(workload('Deployment', 'web', { ports: [8080] }));
+const template = 'charts/agent/templates/agent.yaml';
+
+const MOVES_THE_PORT = [
+  ['a base', { ...base(daemonSet('a', 9100)), 'prod/kustomization.yaml': overlay('namePrefix: p-\n') }, 'base/a.yaml'],
+  [
+    'a patch file, over a base that has the same number',
+    {
+      ...base(daemonSet('a', 9100)),
+      'prod/kustomization.yaml': overlay('patches: [{path: p.yaml}]\n'),
+      'prod/p.yaml': daemonSet('a', 9100),
+    },
+    'prod/p.yaml',
+  ],
+  [
+    'an inline patch',
+    { ...base(daemonSet('a', 1)), 'prod/kustomization.yaml': overlay(portPatch(9100)) },
+    'prod/kustomization.yaml',
+  ],
+  [
+    "a HelmRelease's values",
+    { ...chart('charts/agent'), 'r.yaml': helmRelease('r', { values: { port: 9100 } }) },
+    'r.yaml',
+  ],
+  [
+    'a values file',
+    { ...chart('charts/agent'), 'mine.yaml': '# Ours.\r\nport: "9100"\r\n' },
+    'mine.yaml',
+    ['charts/agent', '--values', 'mine.yaml', '--release-name', 'r'],
+  ],
+  [
+    'a values file behind a generated ConfigMap',
+    {
+      ...chart('charts/agent'),
+      'app/r.yaml': helmRelease('r', { valuesFrom: [{ kind: 'ConfigMap', name: 'v' }] }),
+      'app/values.yaml': 'port: 9100\n',
+      'app/kustomization.yaml':
+        'namespace: system\nresources: [r.yaml]\nconfigMapGenerator: [{name: v, files: [values.yaml], options: {disableNameSuffixHash: true}}]\n',
+    },
+    'app/values.yaml',
+  ],
+  [
+    'a chart with a random value',
+    {
+      ...chart('charts/agent'),
+      'charts/agent/templates/random.yaml':
+        'apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: "{{ randAlpha 20 }}"}\n',
+      'r.yaml': helmRelease('r', { values: { port: 9100 } }),
+    },
+    'r.yaml',
+  ],
+];
+
+for (const [name, files, file, args] of MOVES_THE_PORT) {
+  t.test(name, async (t) => {
+    const { code, changed, stderr } = await fix(files, args);
+    t.same(
+      { code, changed },
+      { code: 0, changed: { [file]: files[file].replace('9100', '9101') } },
+      `only the source changes: ${stderr}`,
+    );
+  });
+}
+
+t.test('new fields and objects', async (t) => {
+  const kustomized = await fix({ ...base(WEB), 'prod/kustomization.yaml': overlay('namePrefix: p-\n') });
+  t.match(
+    kustomized.changed['base/a.yaml'],
+    /strategy:\n {4}rollingUpdate:\n {6}maxSurge: 0/,
+    'a strategy goes into the manifest',
+  );
+  const helm = await fix({
+    ...chart('charts/agent'),
+    [template]: WEB.replace('spec:\n', 'spec:\n  strategy: {{ toJson .Values.update }}\n'),
+    'r.yaml': helmRelease('r', { values: { update: { type: 'RollingUpdate' } } }),
+  });
+  t.match(
+    helm.changed['r.yaml'],
+    /type: RollingUpdate\n {6}rollingUpdate:\n {8}maxSurge: 0/,
+    'or beside its type in the values',
+  );
+  const grant = await fix({ ...base(yaml(runkConfig('a'), runkAgent('a'))), 'prod/kustomization.yaml': overlay() });
+  t.match([grant.code, grant.changed['base/a.yaml']], [0, /kind: RoleBinding/], 'a grant goes beside the agent');
+});
+
+const LEFT = [
+  [
+    'a value that is also the container port',
+    {
+      ...chart('charts/agent', 9100),
+      [template]: daemonSet('a', '{{ .Values.port }}').replace('80', '{{ .Values.port }}'),
+      'r.yaml': helmRelease('r'),
+    },
+    /would also change spec\.template\.spec\.containers\[0\]\.ports\[0\]\.containerPort/,
+  ],
+  [
+    'a port that is written in a template',
+    { ...chart('charts/agent'), [template]: daemonSet('{{ .Release.Name }}-a', 9100), 'r.yaml': helmRelease('r') },
+    /no field of a manifest, patch or values file/,
+  ],
+  [
+    'a base that also serves an overlay without the finding',
+    {
+      ...base(daemonSet('a', 9100)),
+      'prod/kustomization.yaml': overlay('namespace: prod\n'),
+      'lab/kustomization.yaml': overlay(
+        'namespace: lab\npatches:\n- target: {kind: DaemonSet}\n  patch: |\n    - {op: add, path: /spec/template/spec/nodeSelector, value: {site: lab}}\n',
+      ),
+    },
+    /would also change .*hostPort of DaemonSet lab\/a/,
+  ],
+];
+
+for (const [name, files, reason] of LEFT) {
+  t.test(name, async (t) => {
+    const { code, changed, stderr } = await fix(files);
+    t.same({ code, changed }, { code: 1, changed: {} }, 'nothing is written');
+    t.match(stderr, reason, 'and the reason is given');
+  });
+}
