@@ -78,12 +78,15 @@ t.test('what links two workloads, and what a change says about the holder', asyn
 t.test('adoption', async (t) => {
   const orphan = (labels, rest = {}) => marked(pod('orphan', { nodeName: 'a', ports: [80] }), { labels, ...rest });
   const web = deployment('web', { ports: [80] });
+  const set = workload('StatefulSet', 'web', { ports: [80] });
   const replicaSet = marked(workload('ReplicaSet', 'web-1', { ports: [80] }), { labels: { app: 'web' } });
   const table = {
     'a DaemonSet adopts a pod': [daemon('web'), [orphan({ app: 'web' })], 'silent'],
     'but not one that its selector misses': [daemon('web'), [orphan({ app: 'db' })], 'deny'],
     'nor one of another namespace': [daemon('web'), [orphan({ app: 'web' }, { namespace: 'other' })], 'deny'],
     'nor one that has a controller': [daemon('web'), [marked(podOf(daemon('db')), { labels: { app: 'web' } })], 'deny'],
+    'a StatefulSet adopts a pod that is named after it': [set, [orphan({ app: 'web' }, { name: 'web-0' })], 'silent'],
+    'but none with another name': [set, [orphan({ app: 'web' }, { name: 'web-old-0' })], 'deny'],
     'a Deployment adopts a ReplicaSet': [web, [replicaSet, podOf(replicaSet)], 'silent'],
     'and through it a pod with a template hash': [web, [orphan({ app: 'web', 'pod-template-hash': '1' })], 'silent'],
     'but no other pod': [web, [orphan({ app: 'web' })], 'deny'],

@@ -5,7 +5,6 @@ import { balancedBy } from '../../kube/service-lb.js';
 import { copyFor, type Schedulable, type WrittenPriority } from '../../kube/workloads/pod-set.js';
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { remember } from '../../text/memo.js';
-import { mayEqual } from '../../text/unknown.js';
 import { hasCopyFor } from '../copies.js';
 import type { Uncertainty } from '../filters/filter.js';
 import type { JudgedWorkload } from '../judged.js';
@@ -24,11 +23,6 @@ export type Relation = 'own' | 'leaving' | Blocker;
 
 function isOneOff({ kindId }: Identity, owner: Identity | undefined): boolean {
   return kindId === 'Job.batch' || kindId === 'CronJob.batch' || (kindId === 'Pod' && !owner);
-}
-
-/** A StatefulSet adopts only pods named after it: `isMemberOf` in pkg/controller/statefulset/stateful_set_utils.go. */
-function fitsName(pod: Identity, adopter: Identity): boolean {
-  return adopter.kind !== 'StatefulSet' || mayEqual(pod.name.replace(/-\d+$/, ''), adopter.name);
 }
 
 /** Each answer is kept, so that one blocker is one object however many nodes it is met on. */
@@ -148,7 +142,6 @@ export class Relations {
   }
 
   #adopts(other: Identity): boolean {
-    if (!fitsName(other, this.#judged.workload)) return false;
     const orphan = other.kind === 'Pod' || other.kind === 'ReplicaSet' ? this.#predecessor(other) : undefined;
     return orphan !== undefined && !controllerOf(orphan.object) && adopts(this.#judged.workload, orphan);
   }

@@ -30,6 +30,11 @@ function selectorOf({ kind, object }: Workload): Term {
   return readLabels(selector ?? at(object, ['spec', 'template', 'metadata', 'labels']));
 }
 
+/** A StatefulSet adopts only pods named after it: `isMemberOf` in pkg/controller/statefulset/stateful_set_utils.go. */
+function fitsName(pod: Identity, adopter: Identity): boolean {
+  return adopter.kind !== 'StatefulSet' || mayEqual(pod.name.replace(/-\d+$/, ''), adopter.name);
+}
+
 /** For an object that has no controller, as after `kubectl delete --cascade=orphan`. */
 export function adopts(workload: Workload, { identity, object }: Predecessor): boolean {
   const hashLabel = ADOPT_REPLICA_SETS.get(workload.kind);
@@ -38,7 +43,7 @@ export function adopts(workload: Workload, { identity, object }: Predecessor): b
     identity.kindId === 'Pod'
       ? ADOPT_PODS.has(workload.kind) || (hashLabel !== undefined && labels.has(hashLabel))
       : identity.kindId === 'ReplicaSet.apps' && hashLabel !== undefined;
-  if (!canAdopt || !inOneNamespace(workload, identity)) return false;
+  if (!canAdopt || !inOneNamespace(workload, identity) || !fitsName(identity, workload)) return false;
   const selector = selectorOf(workload);
   return (
     selector.length > 0 && selector.every((each) => containsPlaceholder(each) || satisfies(labels.get(each.key), each))
