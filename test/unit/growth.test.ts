@@ -129,3 +129,14 @@ t.test('a review that passes its budget', async (t) => {
   metrics.record(verdict, 0);
   t.match(await metrics.registry.metrics(), /^landfall_incomplete_reviews_total 1$/m, 'and is counted');
 });
+
+t.test('with no nodes, a rival that lists many nodes is compared once', async (t) => {
+  const listing = (name) =>
+    workload('DaemonSet', name, { ports: [80], ...LARGE_PLACEMENTS['a term for each node'](0, 60) });
+  const reviewer = new Reviewer(defaultConfig, stateOf([listing('old')], trim), 20_000);
+  t.match(
+    reviewer.review(review(listing('new')).request, new Date()),
+    { findings: [{ policy: 'host-port-conflict' }], isIncomplete: undefined },
+    'and not once for each node, which would use up the budget',
+  );
+});

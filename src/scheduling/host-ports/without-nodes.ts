@@ -2,17 +2,23 @@ import { selectsEdge, type NodeRoles } from '../../kube/node-roles.js';
 import { HOSTNAME, NAME } from '../../kube/nodes.js';
 import { fixedLabels, liesInside, pinOf, signatureOf, type Placement, type Toleration } from '../../kube/placement.js';
 import type { Labels, Term } from '../../kube/selector.js';
+import { spend } from '../../text/budget.js';
 import { anyIsCertain, firstUncertainty } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
 import type { Blocker, Rival } from './blocker.js';
 import type { HostPortState } from './filter.js';
 import type { Caveat, Shortfall } from './shortfall.js';
 
-/** The daemons and pinned pods that may reach a node with these labels; without labels, all of them. */
-function rivalsWithoutChoice(state: HostPortState, labels: Labels | undefined): Rival[] {
-  const found: (readonly Rival[])[] = [];
-  state.forEachRivalNear(labels, ({ withoutChoice }) => withoutChoice.forEach(({ members }) => found.push(members)));
-  return found.flat();
+/**
+ * The daemons and pinned pods that may reach a node with these labels; without labels, all of them. It is a set because
+ * a rival that lists many nodes is met once for each of them.
+ */
+function rivalsWithoutChoice(state: HostPortState, labels: Labels | undefined): Set<Rival> {
+  const found = new Set<Rival>();
+  state.forEachRivalNear(labels, ({ withoutChoice }) => {
+    for (const { members } of withoutChoice) for (const rival of members) found.add(rival);
+  });
+  return found;
 }
 
 const sureTerms = ({ terms, certain }: Placement): readonly Term[] => certain?.terms ?? terms;
@@ -28,6 +34,7 @@ function sharesTolerations(inner: Placement, outer: Placement): boolean {
   const same = (a: Toleration, b: Toleration): boolean =>
     (b.key ?? a.key) === a.key && (b.value ?? a.value) === a.value && (b.effect ?? a.effect) === a.effect;
   const written = inner.tolerations.filter(({ key }) => !key?.startsWith('node.kubernetes.io/'));
+  spend(written.length * outer.tolerations.length);
   return written.every((a) => outer.tolerations.some((b) => same(a, b)));
 }
 
