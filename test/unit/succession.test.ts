@@ -75,6 +75,26 @@ t.test('what links two workloads, and what a change says about the holder', asyn
   );
 });
 
+t.test('a file has none of the marks that its tool will add', async (t) => {
+  const labelled = (name, labels, { labels: marks, ...rest } = {}) =>
+    daemon(name, { ...rest, labels: { ...labels, ...marks } });
+  for (const tool of ['Helm', 'Flux', 'Argo CD', 'ApplySet', 'kapp', 'Fleet or k3s']) {
+    const old = labelled('old', { app: 'speaker', release: 'one' }, MARKS[tool]('one', 'old'));
+    const state = [node('a'), old, podOf(old)];
+    const renamed = labelled('new', { app: 'speaker' });
+    t.equal(inFiles([renamed], state), 'warn', `${tool}: a label in common may mean a rename`);
+    t.equal(inFiles([daemon('new')], state), 'deny', `${tool}: nothing in common does not`);
+    t.equal(inFiles([marked(renamed, { namespace: 'other' })], state), 'deny', `${tool}: nor another namespace`);
+    const second = labelled('new', { app: 'speaker', release: 'two' });
+    t.equal(inFiles([second], state), 'deny', `${tool}: nor a second release of the chart`);
+    const stored = (id) => daemon('new', MARKS[tool](id, 'new'), { ports: [81] });
+    t.equal(inFiles([daemon('new')], [state, stored('one')]), 'warn', `${tool}: the stored version has the marks`);
+    t.equal(inFiles([daemon('new')], [state, stored('two')]), 'deny', `${tool}: or those of another release`);
+  }
+  const operated = labelled('old', { app: 'speaker' }, MARKS['an operator']('one'));
+  t.equal(inFiles([labelled('new', { app: 'speaker' })], [node('a'), operated]), 'deny', 'an operator keeps its own');
+});
+
 t.test('adoption', async (t) => {
   const orphan = (labels, rest = {}) => marked(pod('orphan', { nodeName: 'a', ports: [80] }), { labels, ...rest });
   const web = deployment('web', { ports: [80] });

@@ -149,8 +149,7 @@ export class Relations {
   #successionOf(other: Identity): Uncertainty | undefined {
     const { workload, cluster } = this.#judged;
     const predecessor = cluster.isSureToStay(other) ? undefined : this.#predecessor(other);
-    const isManifest = cluster.layers.judging === 'incoming';
-    return predecessor && mayReplace(workload, predecessor, isManifest) ? 'may-be-replaced' : undefined;
+    return predecessor && mayReplace(workload, predecessor, cluster) ? 'may-be-replaced' : undefined;
   }
 
   /** Whether the claim rests on a version that was admitted a moment ago, and not on the stored one. */

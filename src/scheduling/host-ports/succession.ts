@@ -1,8 +1,9 @@
 /** Whether the judged workload takes another's place: by adopting its pods, or by replacing it in one release. */
 import { managersOf, type Manager } from '../../kube/managers.js';
-import { metadataOf, type Identity, type KubeObject } from '../../kube/object.js';
+import { controllerOf, metadataOf, type Identity, type KubeObject } from '../../kube/object.js';
 import { readLabels, readLabelSelector, satisfies, type Term } from '../../kube/selector.js';
 import type { Workload } from '../../kube/workloads/workload.js';
+import type { Cluster } from '../../state/cluster.js';
 import { containsPlaceholder, mayEqual } from '../../text/unknown.js';
 import { asFields, asString, asStringMap, at, type Fields } from '../../text/value.js';
 
@@ -58,22 +59,37 @@ function haveLabel(key: string, ours: Fields, theirs: Fields): boolean {
   return typeof a === 'string' && typeof b === 'string' && mayEqual(a, b);
 }
 
+/** Two releases of one chart have most labels in common. Older charts put the release's name in `release`. */
+function namesOtherRelease(ours: Fields, theirs: Fields): boolean {
+  return [INSTANCE, 'release'].some(
+    (key) => ours[key] !== undefined && theirs[key] !== undefined && !haveLabel(key, ours, theirs),
+  );
+}
+
 const isSame = (a: Manager, b: Manager): boolean => a.tool === b.tool && mayEqual(a.id, b.id);
 
+const shareManager = (ours: readonly Manager[], theirs: readonly Manager[]): boolean =>
+  ours.some((a) => theirs.some((b) => isSame(a, b)));
+
 /**
- * Whether one tool applies both workloads, so that the same change may go on to delete the other. `isManifest` says
- * that the judged one is a file, to which its tool has yet to add the marks.
+ * Whether one tool applies both workloads, so that the same change may go on to delete the other. A file has yet to
+ * get its tool's marks, so there the stored version's marks, or a label in common, stand in for them.
  */
-export function mayReplace(workload: Workload, { identity, object }: Predecessor, isManifest: boolean): boolean {
+export function mayReplace(workload: Workload, { identity, object }: Predecessor, cluster: Cluster): boolean {
   const [ours, theirs] = [managersOf(workload.object), managersOf(object)];
-  if (ours.length > 0) return ours.some((a) => theirs.some((b) => isSame(a, b)));
+  if (ours.length > 0) return shareManager(ours, theirs);
+  const isFile = cluster.layers.judging === 'incoming';
+  const stored = isFile ? cluster.stored.get(workload) : undefined;
+  if (stored && shareManager(managersOf(stored), theirs)) return true;
+  if (theirs.length > 0 && !isFile) return false;
+
   const [ourLabels, theirLabels] = [labelFields(workload.object), labelFields(object)];
-  if (asString(ourLabels[INSTANCE]) && haveLabel(INSTANCE, ourLabels, theirLabels))
-    return isManifest || theirs.length === 0;
+  if (asString(ourLabels[INSTANCE]) && haveLabel(INSTANCE, ourLabels, theirLabels)) return true;
+  if (theirs.length > 0 && namesOtherRelease(ourLabels, theirLabels)) return false;
   // `kubectl apply --prune -l` leaves no mark but the label that it selects by.
   return (
-    theirs.length === 0 &&
+    controllerOf(object) === undefined &&
     inOneNamespace(workload, identity) &&
-    Object.keys(ourLabels).some((key) => haveLabel(key, ourLabels, theirLabels))
+    Object.keys(theirLabels).some((key) => haveLabel(key, ourLabels, theirLabels))
   );
 }
