@@ -8,7 +8,7 @@ import { withBudget } from '../../src/text/budget.js';
 import { answer } from '../../src/webhook/admission-review.js';
 import { Metrics } from '../../src/webhook/metrics.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
-import { newImageOnSites, rivals, times, udpRange, unrelatedRole } from '../support/large-reviews.js';
+import { newImageOnSites, rivals, SITE_KINDS, times, udpRange, unrelatedRole } from '../support/large-reviews.js';
 import { deployment, EDGE, HOSTNAME, node, pod, review, workload } from '../support/manifests.js';
 import { random } from '../support/random.js';
 import { defaultConfig } from '../support/state.js';
@@ -139,4 +139,16 @@ t.test('with no nodes, a rival that lists many nodes is compared once', async (t
     { findings: [{ policy: 'host-port-conflict' }], isIncomplete: undefined },
     'and not once for each node, which would use up the budget',
   );
+});
+
+t.test('the findings for every port on every site count towards the budget', async (t) => {
+  const ask = (sites) => {
+    const ports = udpRange(50);
+    const nodes = times(sites, (index) => node(`n${index}`, { ...EDGE, site: `s${index}` }));
+    const state = stateOf([...nodes, workload('DaemonSet', 'turn', { ports })], trim);
+    const { request } = review(SITE_KINDS.DeploymentGrid(deployment('web', { ports })));
+    return new Reviewer(defaultConfig, state, 200_000).review(request, new Date());
+  };
+  t.match(ask(5), { allowed: false, isIncomplete: undefined }, 'a few sites are judged in full');
+  t.match(ask(50), { allowed: true, isIncomplete: true }, 'many are stopped');
 });

@@ -1,6 +1,7 @@
 /** A pod set against a fleet that is known. */
 import type { NodeRoles } from '../../kube/node-roles.js';
 import type { ClusterNode } from '../../kube/nodes.js';
+import { spend } from '../../text/budget.js';
 import { anyIsCertain, firstUncertainty } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
 import type { Blocker } from './blocker.js';
@@ -11,6 +12,9 @@ import type { Caveat, ReplacesPods, Shortfall } from './shortfall.js';
 import { workloadTreeOf } from './workload-tree.js';
 
 const NO_NODES: ReadonlySet<string> = new Set();
+
+/** A shortfall becomes a finding for each port of each copy, and wording one takes as long as this many steps. */
+const STEPS_PER_FINDING = 150;
 
 /** The nodes on which the workload has a pod that it will keep, or will replace in place. */
 function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], update?: ReplacesPods): ReadonlySet<string> {
@@ -50,15 +54,10 @@ export function shortfallInFleet(
   const tally = new NodeTally(state, open, edge, mode === 'daemon' && !update);
   const { blockers, isPartial } = tally;
   const allEdge = edge.size === fleet.size || eligible.every(isEdge);
-  const found = (missing: number, caveat?: Caveat): Shortfall => ({
-    missing,
-    eligible,
-    possible,
-    allEdge,
-    blockers,
-    isPartial,
-    caveat,
-  });
+  const found = (missing: number, caveat?: Caveat): Shortfall => {
+    spend(STEPS_PER_FINDING * podSet.claims.length);
+    return { missing, eligible, possible, allEdge, blockers, isPartial, caveat };
+  };
   const foundForDaemon = (missing: number): Shortfall => {
     const mostlyRuns = missing * 2 < eligible.length && ![...blockers.keys()].some(staysForGood);
     return found(missing, mostlyRuns ? 'one-off' : undefined);
