@@ -3,8 +3,7 @@ import type { Ruling } from '../engine/evaluate.js';
 import { judgeSet } from '../engine/judge-set.js';
 import type { Judged, Place } from '../report/report.js';
 import type { Config } from '../settings/config.js';
-import type { Input, WholeRelease } from '../sources/input.js';
-import type { Outcome } from '../sources/render/assumptions.js';
+import type { Input, Outcome, WholeRelease } from '../sources/input.js';
 import type { State } from '../state/snapshot.js';
 import type { Source } from '../text/source.js';
 
@@ -33,7 +32,7 @@ export async function judgeInputs(
   const gone = deleted.filter((key) => state.originals.has(key) && !staying?.has(key));
   const change = { removed: new Set([...removed, ...gone]), staying };
   const judge = (entries: readonly Input[]): Outcome[] => judgeSet(entries, state, { policies, settings, now }, change);
-  return inputs.some(({ assumption }) => assumption)
+  return inputs.some(({ assumption, overlay }) => assumption ?? overlay)
     ? (await import('../sources/render/assumptions.js')).judgeWithAssumptions(inputs, state.originals.values(), judge)
     : judge(inputs);
 }

@@ -1,4 +1,5 @@
 /** What the sources give to the judge, and what they are asked. */
+import type { Verdict } from '../engine/evaluate.js';
 import type { Entry } from '../engine/judge-set.js';
 import type { Manager } from '../kube/managers.js';
 import type { Scoper } from '../kube/scope.js';
@@ -26,12 +27,24 @@ export interface Field {
 /** What was guessed, or could not be read, when an object was rendered. */
 export type Assumption = 'release-name' | 'default-values' | 'unknown-values';
 
+/** A kustomization that nothing deploys, and the others that build on the same base. Each is named by its file. */
+export interface Overlay {
+  readonly file: string;
+  readonly siblings: ReadonlySet<string>;
+}
+
 export interface Input extends Entry {
   /** Tells apart the clusters that one repository deploys to. */
   readonly cluster?: string | undefined;
   readonly assumption?: Assumption | undefined;
+  readonly overlay?: Overlay | undefined;
   /** For a rendered object this renders again, so it is called only for findings. */
   readonly locate: (path: Path, innerLine?: number) => Promise<Provenance>;
+}
+
+export interface Outcome {
+  readonly entry: Input;
+  readonly verdict: Verdict;
 }
 
 export interface Skip {
@@ -73,6 +86,8 @@ export interface Inputs {
 export interface ReadOptions {
   readonly namespace: string;
   readonly scope: Scoper;
+  /** The cluster of the settings, to which all the paths are then known to be applied. */
+  readonly name?: string;
   readonly exclude?: readonly string[] | undefined;
   /** State files, which may lie in a folder that is checked. */
   readonly notInputs?: readonly string[];

@@ -4,6 +4,7 @@ import { skipDeployers } from './deployers.js';
 import { markPatches, writtenInputs } from './files/entries.js';
 import { problemsOf, scan, type Scan } from './files/scan.js';
 import type { Inputs, ReadOptions, Skip } from './input.js';
+import { skipUnfollowed } from './unfollowed.js';
 import { formatRef, identityOf } from '../kube/object.js';
 import { withoutIdleContext } from '../subjects/node-settings/index.js';
 import { hasPlaceholder } from '../text/unknown.js';
@@ -50,7 +51,7 @@ export async function readInputs(paths: readonly string[], options: ReadOptions)
     }));
   return {
     inputs: markPatches(withoutIdleContext(read.inputs)),
-    skipped: [...read.skipped, ...unknownKinds],
+    skipped: [...read.skipped, ...unknownKinds, ...(await skipUnfollowed(read.inputs, found.files))],
     errors: [...found.errors, ...read.errors],
     releases: read.releases,
   };

@@ -87,11 +87,11 @@ t.test('--render', async (t) => {
     skipped: { length: 0 },
     errors: [{ file: 'broken/Chart.yaml', message: /helm template failed: .*no good/ }],
     findings: [
-      { file: 'chart/templates/web.yaml', policy: 'host-network-port-mismatch' },
       {
         file: 'base/all.yaml',
         message: /RoleBinding prod\/runk grants them in prod, which is not runk.namespace/,
       },
+      { file: 'chart/values.yaml', line: 1, policy: 'host-network-port-mismatch' },
     ],
   });
   t.match(await report(['test', 'chart', '--render'], { cwd, env: { PATH: cwd } }), {

@@ -92,6 +92,74 @@ t.test("errors are the repository's faults", async (t) => {
   t.same(result.brief, ['warn wrapper/values.yaml port: 9100'], 'a wrapper with no templates is a chart');
 });
 
+t.test('what has yet to be filled in is skipped', async (t) => {
+  const withFile = (name, file, text) => ({ ...chart(name), [`${name}/${file}`]: text });
+  const { skipped, errors } = await render({
+    ...withFile('absent', 'templates/a.yaml', '# {{ .Values.global.domain }}\n'),
+    ...withFile('empty', 'templates/a.yaml', '# {{ split "/" .Values.image }}\n'),
+    ...withFile('name', 'Chart.yaml', 'apiVersion: v2\nname: %NAME%\nversion: 1.0.0\n'),
+    ...withFile('values', 'values.yaml', 'image: %IMAGE%\n'),
+    ...withFile('version', 'Chart.yaml', 'apiVersion: v2\nname: a\nversion: ${VERSION}\n'),
+    'freemarker/a.yaml': `${daemonSet('a', 9300)}<#if more>\n  a: b\n</#if>\n`,
+    ...withFile('syntax', 'values.yaml', 'host: "{{ .Release.Name }}"\n\n\nport: [\n'),
+    ...withFile('type', 'templates/a.yaml', '# {{ split "/" .Values.port }}\n'),
+    ...withFile('deployed', 'templates/a.yaml', '# {{ .Values.global.domain }}\n'),
+    'release/a.yaml': application('a', { path: 'deployed' }),
+  });
+  t.same(Object.keys(reasons(skipped)), ['absent', 'empty', 'freemarker', 'name', 'values', 'version'], 'the skips');
+  t.same(Object.keys(reasons(errors)), ['release', 'syntax', 'type'], 'real faults stay errors');
+});
+
+t.test("a tool's message quotes no secret", async (t) => {
+  const patch = (text) => `patches: [{patch: ${JSON.stringify(text)}}]\n`;
+  const result = await render({
+    'unparsed/kustomization.yaml': patch('password: hunter2\n- oops'),
+    'untargeted/kustomization.yaml': patch('- {op: add, path: /password, value: hunter2}'),
+    'literals/kustomization.yaml': 'secretGenerator: [{name: a, literals: [password=hunter2, hunter2]}]\n',
+    ...chart('charts/agent'),
+    'charts/agent/values.schema.json': '{"properties": {"password": {"pattern": "^x"}}}',
+    'schema/a.yaml': helmRelease('a', { values: { password: 'hunter2' } }),
+    'server/a.yaml': application('a', { path: 'apps' }, { destination: { server: 'https://me:hunter2@example.com' } }),
+    'apps/a.yaml': daemonSet('a', 9100),
+  });
+  const causes = { unparsed: /unable to parse/, untargeted: /target/, literals: /key=value/, schema: /password/ };
+  t.match(reasons(result.errors), causes, 'each error still names its cause');
+  t.equal(result.findings[0].cluster, 'https://example.com', 'a cluster is named without its credentials');
+  t.notMatch(JSON.stringify(result), /hunter2/, 'the report holds no secret');
+});
+
+t.test('overlays that rename one base', async (t) => {
+  const overlays = (resource) => ({
+    ...chart('charts/agent'),
+    'base/kustomization.yaml': 'resources: [a.yaml]\n',
+    'base/a.yaml': resource,
+    'dev/kustomization.yaml': 'namespace: dev\nresources: [../base]\n',
+    'prod/kustomization.yaml': 'namespace: prod\nresources: [../base]\n',
+  });
+  const severities = async (files) => (await render(files)).findings.map(({ severity }) => severity);
+  const plain = overlays(daemonSet('a', 9200));
+  t.same(await severities(plain), ['warn'], 'may go to two clusters');
+  t.same(await severities(overlays(helmRelease('a'))), ['warn'], 'and so may their releases');
+  t.same(await severities(overlays(daemonSet('a', 9100))), ['deny', 'deny'], 'a port held in the state is denied');
+  const listed = { ...plain, 'landfall.yaml': 'clusters: {one: {paths: [dev, prod]}}' };
+  t.same(await severities(listed), ['deny'], 'the settings put both in one cluster');
+  const flux = stream(fluxKustomization('dev', './dev'), fluxKustomization('prod', './prod'));
+  t.same(await severities({ ...plain, 'flux.yaml': flux }), ['deny'], 'Flux puts both in one cluster');
+});
+
+t.test('what other tools deploy is listed', async (t) => {
+  const files = {
+    'helmfile/helmfile.yaml': 'releases: [{name: a, chart: vendor/a}]\n',
+    'fleet/fleet.yaml': 'helm: {chart: a}\n',
+    'old/a.yaml': object('helm.fluxcd.io/v1', 'HelmRelease', 'a', { spec: {} }),
+    'k3s/a.yaml': object('helm.cattle.io/v1', 'HelmChartConfig', 'traefik', { spec: {} }),
+    'typo/a.yaml': stream(fluxKustomization('a', './k3s'), fluxKustomization('b', './k3z')),
+  };
+  const expected = { helmfile: /Helmfile/, fleet: /Fleet/, old: /Flux 1/, k3s: /HelmChart that it configures/ };
+  t.match(reasons((await render(files)).skipped), { ...expected, typo: /does not exist/ }, 'with --render');
+  t.match(reasons((await report(['test'], { cwd: scratch(files) })).skipped), expected, 'and without');
+});
+
 t.test('cycles end, and nothing leaves the repository', async (t) => {
   const files = {
     'a/kustomization.yaml': 'resources: [../b]\n',

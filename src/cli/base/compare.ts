@@ -2,8 +2,7 @@
 import { inheritedFrom, type Ruling } from '../../engine/evaluate.js';
 import { identityOf } from '../../kube/object.js';
 import type { Config } from '../../settings/config.js';
-import type { Input, Inputs } from '../../sources/input.js';
-import type { Outcome } from '../../sources/render/assumptions.js';
+import type { Input, Inputs, Outcome } from '../../sources/input.js';
 import { changeOf } from '../../sources/render/pruning.js';
 import { stateOf, type State } from '../../state/snapshot.js';
 import { remember } from '../../text/memo.js';

@@ -17,6 +17,7 @@ import {
   type Surroundings,
   type Workspace,
 } from '../render/deployer.js';
+import { withoutCredentials } from '../render/secrets.js';
 import { readDirectory, renderHelm, renderKustomize, type HelmSource } from './tools.js';
 
 const OWN_CLUSTER = /^(?:in-cluster|https:\/\/kubernetes\.default\.svc(?:\.cluster\.local)?(?::443)?\/?)$/;
@@ -102,7 +103,7 @@ export const application: Deployer = {
       return path.join(surroundings.localPath(folder, asString(source.repoURL)), path.posix.basename(file));
     };
     return {
-      destination: cluster === undefined || OWN_CLUSTER.test(cluster) ? undefined : cluster,
+      destination: cluster === undefined || OWN_CLUSTER.test(cluster) ? undefined : withoutCredentials(cluster),
       namespace,
       ownership: ownershipOf(object, namespace),
       mayLoop: /argo-?cd/.test(name),

@@ -25,6 +25,8 @@ const DATA_FILE = /\.(?:ya?ml|json)$/i;
 const TEMPLATE_FILE = /(?<!\.md)\.(?:j2|jinja2?|tpl|tmpl|gotmpl|tftpl|erb|jsonnet)$/i;
 const ACTION = /\{\{|\{%/;
 const HAS_STATEMENTS = /(?:\{%[-+]?|%\{~?)\s*(?:if|for)\s/;
+/** A line of FreeMarker, of ERB or EJS, or of a Terraform template. */
+const DIRECTIVE = /^[ \t]*(?:<#(?:if|list|assign)\s|<%[-=_]?\s|%\{~?\s*(?:if|for)\s)/m;
 const HAS_PODS = /\bcontainers["']?\s*:/;
 /** A broken file is reported only if it was meant for Kubernetes. */
 const LOOKS_LIKE_OURS = /\bapiVersion["']?\s*:|^["']?kind["']?\s*:\s*["']?[A-Z]|^kubelet[-_]|native\.cgroupdriver/m;
@@ -43,6 +45,11 @@ function failsAt(placeholder: RegExp, text: string, errors: readonly ParseError[
   return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => placeholder.test(each)));
 }
 
+/** Whether the text fails to parse only because something has yet to fill it in. */
+export function awaitsFilling(text: string, errors: readonly ParseError[]): boolean {
+  return asTemplate('', text, errors) !== undefined;
+}
+
 /** A unit, a runtime's config, a script or a template that has a bearing on a kubelet. It is read whole. */
 function asNodeText(file: string, text: string): Contents | undefined {
   const source = { file, text };
@@ -51,7 +58,8 @@ function asNodeText(file: string, text: string): Contents | undefined {
 
 /** A template's objects are not checked, since what it leaves open may be what mends them. Kubelet files are. */
 function asTemplate(file: string, text: string, errors: readonly ParseError[]): Contents | undefined {
-  if (failsAt(SED_PLACEHOLDER, text, errors)) return { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) };
+  if (failsAt(SED_PLACEHOLDER, text, errors) || DIRECTIVE.test(text))
+    return { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) };
   if (!ACTION.test(text)) return undefined;
   const masked = parseDocuments(maskPlaceholders(text));
   if (masked.errors.length > 0 && !failsAt(ACTION, text, errors)) return undefined;

@@ -48,8 +48,9 @@ async function download(chart: RemoteChart, folder: string): Promise<void> {
     renameSync(path.join(scratch, unpacked), folder);
   } catch (error) {
     if (!(error instanceof ProgramFailure)) throw error;
-    const cause = error.message.replace(/\/\/[^/@\s]*@/g, '//');
-    throw new NotExamined(`a chart could not be downloaded; check its address and helm's credentials (${cause})`);
+    throw new NotExamined(
+      `a chart could not be downloaded; check its address and helm's credentials (${error.message})`,
+    );
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

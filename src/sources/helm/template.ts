@@ -2,7 +2,9 @@
 import { KEEP_MARKS } from '../../kube/managers.js';
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import type { Fields } from '../../text/value.js';
+import { parseDocuments } from '../../text/yaml.js';
 import { splitYaml } from '../../text/yaml-split.js';
+import { awaitsFilling, SED_PLACEHOLDER } from '../files/file.js';
 import {
   NotExamined,
   type Marks,
@@ -18,7 +20,7 @@ import { chartFiles, type ChartFiles } from './chart-files.js';
 import type { Chart } from './download.js';
 import { SOURCE_LINE } from './template-lines.js';
 import { restsOnUnknown } from './unknown-switches.js';
-import { parameterArgument, type Parameter } from './values.js';
+import { parameterArgument, UNFILLED_CHART, type Parameter } from './values.js';
 
 export interface Release {
   /** A folder, or the bytes of a packed chart. */
@@ -54,6 +56,10 @@ export function helmOwnership(name: string, namespace: string, labels: Marks['la
   };
 }
 
+/** How Go's templates fail on a value that is not set, where the chart does not ask for it with `required`. */
+const USES_ABSENT_VALUE =
+  /at <[^>]*\.Values\b[^>]*>: (?:nil pointer evaluating|invalid value; expected|wrong type for value; expected \S+(?: \{\})?; got interface \{\}|error calling \w+: (?:index|len) of (?:untyped nil|nil pointer))/;
+
 /** Why helm's refusal is no fault of the repository, if it is none. */
 function excuse(message: string, release: Release, files: Files): string | undefined {
   const failedTemplate = /execution error at \([^/]+\/([^:]+):/.exec(message)?.[1];
@@ -66,11 +72,20 @@ function excuse(message: string, release: Release, files: Files): string | undef
   if (/missing in charts\/ directory/.test(message)) return 'a dependency is missing; run: helm dependency build';
   if (/chart requires kubeVersion/.test(message)) return 'the chart is for another Kubernetes than this helm assumes';
   if (/failing loading "http/.test(message)) return "the chart's values schema is remote, and could not be loaded";
+  const invalid = /chart\.metadata\.\w+ "(.*)" is invalid/.exec(message)?.[1] ?? '';
+  if (hasPlaceholder(invalid) || SED_PLACEHOLDER.test(invalid)) return UNFILLED_CHART;
+  if (/cannot load values\.yaml/.test(message)) {
+    const text = String(files.get('values.yaml') ?? '');
+    const { errors } = parseDocuments(text);
+    if (errors.length > 0 && awaitsFilling(text, errors)) return UNFILLED_CHART;
+  }
   if (/parse error at/.test(message)) return undefined;
   if (release.hasUnknownValues === true || containsPlaceholder([release.values, release.parameters, release.namespace]))
     return 'it does not render without values that are not known; pipe the real output to: policies test -';
   if (release.isGuess === true && /meet the specifications of the schema/.test(message))
     return 'the default values do not fit the schema of the chart; supply others with --values';
+  if (release.isGuess === true && USES_ABSENT_VALUE.test(message))
+    return 'the chart uses a value that has no default; supply it with --values';
   return undefined;
 }
 

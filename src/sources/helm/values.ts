@@ -1,6 +1,10 @@
 /** Helm values, merged and set as helm does. */
 import { isFields, type Fields } from '../../text/value.js';
 import { parseDocuments } from '../../text/yaml.js';
+import { awaitsFilling } from '../files/file.js';
+import { NotExamined } from '../render/deployer.js';
+
+export const UNFILLED_CHART = 'the chart or its values hold placeholders; fill them in first';
 
 /** Later layers win. Mappings merge, and anything else replaces: helm/helm pkg/cli/values/options.go. */
 export function mergeValues(...layers: readonly Fields[]): Record<string, unknown> {
@@ -15,6 +19,7 @@ export function mergeValues(...layers: readonly Fields[]): Record<string, unknow
 /** `what` names the text in the error, if it does not parse. */
 export function parseValues(text: string, what: string): Fields {
   const { documents, errors } = parseDocuments(text);
+  if (errors[0] && awaitsFilling(text, errors)) throw new NotExamined(`${UNFILLED_CHART} (${what})`);
   if (errors[0]) throw new Error(`line ${errors[0].line} of ${what} is not valid YAML: ${errors[0].message}`);
   const layers = documents.map(({ value }) => value);
   if (!layers.every(isFields)) throw new Error(`${what} must be a mapping of values`);

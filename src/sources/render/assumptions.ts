@@ -1,14 +1,10 @@
 /** A guess grounds no denial. This judges inputs of which some were rendered from a guess, or with unknown values. */
-import type { Ruling, Verdict } from '../../engine/evaluate.js';
+import type { Ruling } from '../../engine/evaluate.js';
 import type { KubeObject } from '../../kube/object.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { mayBeSameWorkload, portsOf } from '../helm/same-chart.js';
-import type { Input } from '../input.js';
-
-export interface Outcome {
-  readonly entry: Input;
-  readonly verdict: Verdict;
-}
+import type { Input, Outcome } from '../input.js';
+import { judgeOverlays } from './overlays.js';
 
 const hasGuessedName = ({ assumption }: Input): boolean =>
   assumption === 'release-name' || assumption === 'default-values';
@@ -42,7 +38,8 @@ export function judgeWithAssumptions(
   judge: (inputs: readonly Input[]) => Outcome[],
 ): Outcome[] {
   const inputs = withoutDoubles(given, stored);
-  const outcomes = judge(inputs);
+  const outcomes = judgeOverlays(inputs, judge);
+  if (!inputs.some(({ assumption }) => assumption)) return outcomes;
   if (!outcomes.some(({ verdict }) => verdict.findings.some(({ severity }) => severity === 'deny'))) return outcomes;
 
   const lacksValues = ({ assumption }: Input): boolean =>

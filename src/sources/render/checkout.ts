@@ -80,6 +80,11 @@ export class Checkout {
       throw new Error(`${declared.path} leads out of the repository`);
     if (isLocal === true && !existsSync(file)) throw new Error(`${declared.path}: no such file or folder`);
     if (isLocal ?? this.isHere(declared)) return file;
+    if (isLocal === undefined && this.#proved.has(declared.source)) {
+      throw new NotExamined(
+        'its path does not exist, though others of its source do; mend it, or see gitSources in the settings',
+      );
+    }
     throw new NotExamined('its path is in another repository; check that one too, or see gitSources in the settings');
   }
 }

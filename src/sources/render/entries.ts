@@ -5,6 +5,7 @@ import { entryOf, isToolConfig, writtenInputs } from '../files/entries.js';
 import type { Scan } from '../files/scan.js';
 import type { Input, ReadOptions } from '../input.js';
 import type { Ownership } from './deployer.js';
+import { overlaysIn } from './overlays.js';
 import type { Locator } from './provenance.js';
 import type { Placed } from './rendering.js';
 import { realPath } from './repository.js';
@@ -22,8 +23,9 @@ export function renderedInputs(
   objects: readonly Placed[],
   partial: boolean,
   locator: Locator,
-  { scope }: ReadOptions,
+  { scope, name }: ReadOptions,
 ): Input[] {
+  const overlayOf = partial || name !== undefined ? undefined : overlaysIn(objects);
   return objects
     .filter(({ object }) => !isToolConfig(object))
     .map((placed) => {
@@ -32,6 +34,7 @@ export function renderedInputs(
         ...entryOf(file, withMarks(scope(placed.object, namespace), ownership)),
         partial,
         assumption: placed.assumption,
+        overlay: overlayOf?.(placed),
         cluster,
         locate: (path, innerLine) => locator.locate(placed, path, innerLine),
       };

@@ -8,6 +8,7 @@ import { NotExamined, type Ownership, type RenderTask } from './deployer.js';
 import type { Locator } from './provenance.js';
 import type { Placed, Rendering } from './rendering.js';
 import { Repository, type Edit } from './repository.js';
+import { withoutValues } from './secrets.js';
 
 export interface Job extends Pick<Rendering, 'file' | 'cluster' | 'deployer' | 'consulted'> {
   readonly task: RenderTask;
@@ -45,7 +46,7 @@ export class Runner {
     const isFile = typeof subject === 'string';
     const { file, line } = isFile ? { file: subject, line: undefined } : this.#locator.whereWritten(subject, []);
     const object = isFile ? undefined : formatRef(identityOf(subject.object));
-    const message = shorten(messageOf(error));
+    const message = shorten(withoutValues(messageOf(error)));
     if (error instanceof NotExamined) this.skipped.push({ file, object, reason: message });
     else this.errors.push({ file, line, message: `${object === undefined ? '' : `${object}: `}${message}` });
   }
