@@ -11,7 +11,7 @@ import { isLeftToService } from '../../src/scheduling/service-lb/rivals.js';
 import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
 import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
-import { contestedPorts } from './contested-ports.js';
+import { blockedPorts } from './blocked-ports.js';
 import { anotherPort } from './edits.js';
 import { ShortfallWording } from './wording.js';
 
@@ -48,7 +48,7 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
   const neverDeny =
     isUnconfirmed || caveat === 'unknown-runtime-class' || (judged.fleet !== undefined && !context.cluster.knows(POD));
   const stuck = ENDS_BY_ITSELF.has(caveat) ? undefined : stuckPods(pods, context);
-  const findings = contestedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
+  const findings = blockedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
     const wording = new ShortfallWording(pods, shortfall, inTheWay, context);
     const restsOnServiceLb =
       judged.workload.kindId === 'Service' ||

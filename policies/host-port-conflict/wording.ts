@@ -10,7 +10,7 @@ import { serviceOrSelf } from '../../src/scheduling/service-lb/rivals.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { alongWith } from '../host-port-bind/wording.js';
 import { describeNodes } from '../pod-sets.js';
-import type { Blockers } from './contested-ports.js';
+import type { Blockers } from './blocked-ports.js';
 
 const NAMED = 2;
 const MANY_PORTS = 100;
