@@ -29,10 +29,12 @@ export const SERVICE_LB_INDEX = linkedIndex<Sign>([DAEMON_SET, SERVICE_ACCOUNT, 
 /**
  * Turning ServiceLB off deletes its DaemonSets and leaves its ServiceAccount (k3s pkg/cloudprovider/cloudprovider.go).
  * So the account counts only until a Service gets an address without a DaemonSet, which takes another balancer.
+ * In a cluster whose Services are not known, nothing would show that, so there the account does not count.
  */
 function showsServiceLb(cluster: Cluster): boolean {
   const has = (sign: Sign): boolean => !linkedEntries(cluster, SERVICE_LB_INDEX, [sign]).next().done;
-  return has('svclb DaemonSet') || (has('svclb ServiceAccount') && !has('Service with an address'));
+  const hidesServices = cluster.knows('ServiceAccount') && !cluster.knows('Service');
+  return has('svclb DaemonSet') || (has('svclb ServiceAccount') && !hidesServices && !has('Service with an address'));
 }
 
 export function isServiceLbOn(cluster: Cluster): boolean {
