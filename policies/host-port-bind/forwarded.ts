@@ -14,11 +14,11 @@ const SILENTLY = 'which keeps listening and reports no error';
 export function hostPortTakesTraffic(pods: JudgedPods, context: Context): Finding[] {
   const { podSet, judged } = pods;
   const isService = judged.workload.kindId === 'Service';
-  return holdersOf(pods, podSet.claims, context).map(({ address: claim, holder }) =>
+  return holdersOf(pods, podSet.claims, context).map(({ address: claim, holder, unless }) =>
     warning({
       key: `takes:${claim.id}`,
       path: [...podSet.specPath, ...fieldOf(claim)],
-      message: `${isService ? "k3s ServiceLB's " : ''}hostPort ${claim.id} will take the traffic of ${holder}, ${SILENTLY}`,
+      message: `${isService ? "k3s ServiceLB's " : ''}hostPort ${claim.id} will take the traffic of ${holder}, ${SILENTLY}${unless}`,
       fix: `use another ${isService ? 'port' : 'hostPort'}${suggestion(podSet, claim, context)}`,
     }),
   );
@@ -33,11 +33,11 @@ export function nodePortTakesTraffic(judged: JudgedWorkload, context: Context): 
   const pods = nodePorts.length > 0 ? judged.pods(EVERY_NODE) : undefined;
   return (pods ? holdersOf(pods, nodePorts, context) : [])
     .filter(({ address, workload }) => !(address.keepsNumber && workload && workload.namespace === namespace))
-    .map(({ address, holder }) =>
+    .map(({ address, holder, unless }) =>
       warning({
         key: `node-port:${idOf(address)}`,
         path: ['spec', ...address.path],
-        message: `nodePort ${idOf(address)} will take the traffic of ${holder}, ${SILENTLY}`,
+        message: `nodePort ${idOf(address)} will take the traffic of ${holder}, ${SILENTLY}${unless}`,
         fix: 'choose another nodePort, or leave it out to have one allocated',
       }),
     );

@@ -20,6 +20,8 @@ export interface Held<Wanted> {
   readonly address: Wanted;
   /** `the kubelet on node a`, `DaemonSet store/plugin (seen in a flag) on nodes a and b`. */
   readonly holder: string;
+  /** `, unless …` if the holder may not be there, and otherwise empty. */
+  readonly unless: string;
   /** Undefined for a node's daemon. */
   readonly workload?: Identity;
 }
@@ -64,13 +66,16 @@ export function holdersOf<Wanted extends Address>(
     const met = daemons.find(({ daemon }) => daemon.ports.some(collides));
     if (met) {
       const where = met.nodes.length > 0 ? describeNodes(met.nodes) : 'its node';
-      return { address, holder: `${met.daemon.name} on ${where}${met.isAvoidable ? ', where the pod may run' : ''}` };
+      const { name, offWith } = met.daemon;
+      const unless = offWith === undefined ? '' : `, unless ${name} runs with ${offWith}`;
+      return { address, holder: `${name} on ${where}${met.isAvoidable ? ', where the pod may run' : ''}`, unless };
     }
-    for (const [{ who, ports: theirs }, nodes] of neighbours) {
+    for (const [{ who, ports: theirs, uncertainty }, nodes] of neighbours) {
       const listener = theirs.blocks(address) && theirs instanceof ListenerSet && theirs.listeners.find(collides);
       if (!listener) continue;
       const holder = `${describeOther(who, context)} (${howSeen(listener)}) on ${onNodes(nodes)}`;
-      return { address, holder, workload: who };
+      const unless = uncertainty === 'may-be-replaced' ? ', unless this change also removes that one' : '';
+      return { address, holder, unless, workload: who };
     }
     return undefined;
   }

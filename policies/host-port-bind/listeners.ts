@@ -25,8 +25,8 @@ function about({ podSet }: JudgedPods, listener: Listener, problem: string, cont
 
 /** Another process has the port, so whichever starts later cannot bind it. */
 export function alreadyBound(pods: JudgedPods, own: ListenerSet, context: Context): Finding[] {
-  return holdersOf(pods, own.listeners, context, own.daemon).map(({ address, holder }) =>
-    about(pods, address, `as does ${holder}: one of them will fail with "address already in use"`, context),
+  return holdersOf(pods, own.listeners, context, own.daemon).map(({ address, holder, unless }) =>
+    about(pods, address, `as does ${holder}: one of them will fail with "address already in use"${unless}`, context),
   );
 }
 

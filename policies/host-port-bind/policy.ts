@@ -1,10 +1,11 @@
 import { clusterOf } from '../../src/engine/context.js';
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
 import { SERVICE } from '../../src/kube/kinds.js';
+import { readPrograms } from '../../src/kube/listeners/programs.js';
 import { judgeWorkload } from '../../src/scheduling/filters/index.js';
 import type { JudgedPods, JudgedWorkload } from '../../src/scheduling/judged.js';
 import { LISTENERS, portsOf, PROGRAMS, type BySpec } from '../../src/scheduling/listeners/facts.js';
-import type { ListenerSet, ProgramSet } from '../../src/scheduling/listeners/port-sets.js';
+import { ProgramSet, type ListenerSet } from '../../src/scheduling/listeners/port-sets.js';
 import { isLeftToService } from '../../src/scheduling/service-lb/rivals.js';
 import { READS_LISTENERS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
 import { hasPlaceholder } from '../../src/text/unknown.js';
@@ -33,7 +34,11 @@ function check(pods: JudgedPods, change: WorkloadChange, context: Context): Find
   const listeners = spec.hostNetwork === true ? judged.derive(listenersIn).get(spec) : undefined;
   const found = listeners ? checkListeners(pods, listeners, change, context) : hostPortTakesTraffic(pods, context);
   if (found.length > 0 || !(listeners ?? judged.fleet?.withRole(context.nodeRoles.hostNetworkOnly).size)) return found;
-  const programs = judged.derive(programsIn).get(spec);
+  // The state keeps only containers that declare a port. A copy on the host network may have had its `ports` removed.
+  const programs =
+    listeners && podSet.claims.length === 0
+      ? new ProgramSet(readPrograms(podSet, judged.workload.namespace, 'all'), podSet)
+      : judged.derive(programsIn).get(spec);
   return programs ? sameProgramTwice(pods, programs, context) : [];
 }
 

@@ -1,4 +1,4 @@
-/** A copy of a workload in which only the declared port was changed. The process still listens where it did. */
+/** A copy of a workload in which only the declared port was changed or removed. The process still listens where it did. */
 import type { Context, Finding } from '../../src/engine/policy.js';
 import { fieldOf } from '../../src/kube/claims.js';
 import type { Program } from '../../src/kube/listeners/programs.js';
@@ -32,12 +32,13 @@ export function sameProgramTwice(pods: JudgedPods, own: ProgramSet, context: Con
       // The same numbers on different addresses are no copy.
       if (!twin || twin.ports.join() === program.ports.join()) continue;
       const claim = podSet.claims.find(({ container }) => container === program.container);
+      const isDeclared = program.ports.length > 0;
       return [
         warning({
           key: `same-program:${program.container}`,
           path: [...podSet.specPath, ...(claim ? fieldOf(claim) : [])],
-          message: `container ${program.container} declares port ${portsOf(program)}, but has the same image and configuration as ${describeOther(who, context)}, which declares ${portsOf(twin)} on the host network of ${onNodes(nodes)}: both will bind one port`,
-          fix: `make the process itself listen on ${portsOf(program)}, with a flag, a variable or its config file (editing containerPort does not move it)`,
+          message: `container ${program.container} declares ${isDeclared ? `port ${portsOf(program)}` : 'no port'}, but has the same image and configuration as ${describeOther(who, context)}, which declares ${portsOf(twin)} on the host network of ${onNodes(nodes)}: both will bind one port`,
+          fix: `make the process itself listen on ${isDeclared ? portsOf(program) : 'another port'}, with a flag, a variable or its config file (${isDeclared ? 'editing' : 'removing'} containerPort does not move it)`,
         }),
       ];
     }

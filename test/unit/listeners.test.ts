@@ -9,7 +9,8 @@ import { readListening } from '../../src/kube/listeners/listeners.js';
 import { readWorkload } from '../../src/kube/workloads/workload.js';
 import { Cluster } from '../../src/state/cluster.js';
 import { Resource } from '../../src/state/resource.js';
-import { stateOf } from '../../src/state/snapshot.js';
+import { snapshotHeader, stateOf } from '../../src/state/snapshot.js';
+import { RecentAdmissions } from '../../src/webhook/recent-admissions.js';
 import { registrationFor } from '../../src/webhook/registration.js';
 import { findings, severity } from '../support/judge.js';
 import { deployment, EDGE, hostAgent, node, pod, service, SVCLB_ACCOUNT, workload } from '../support/manifests.js';
@@ -48,6 +49,11 @@ t.test('what a container shows', async (t) => {
     [['--enable-metrics=${ON}', '--metrics-port=9100'], ''],
     [['--host=db.example.com', '--port=5432'], ''],
     [['--host=127.0.0.1', '--port=5432'], ''],
+    [['-h', 'db', '--port', '5432'], ''],
+    [['--server=10.0.0.1', '--port=5432'], ''],
+    [['--server', '--port=5201'], ':5201/TCP'],
+    [['--hostname=a', '--metrics-port=81'], ':81/TCP'],
+    [probe(10248, '0.0.0.0'), ''],
     [['--metrics-endpoint=localhost:4317', '--metrics-address=collector:4317'], ''],
     [['--secure-port=0', '--listen-backlog=1024', '--port=70000'], ''],
     [['--listen=${HOST}:80', '--port=$(FROM_A_CONFIG_MAP)'], ''],
@@ -120,6 +126,18 @@ t.test("a node's daemons", async (t) => {
     ['a moved kubelet', [withEndpoint(plain('a'), 11250)], [11250], [10250]],
     ['KubeEdge', [edge], [10350], [10250, 10351]],
     ['k3s', [plain('k', {}, { version: 'v1.31.4+k3s1' })], [6444, 10256], [6443, 2379]],
+    [
+      'k3s with etcd',
+      [plain('k', { 'node-role.kubernetes.io/etcd': 'true' }, { version: 'v1.31.4+k3s1' })],
+      [2379, 2382],
+      [],
+    ],
+    [
+      'a kube-proxy that moves one port',
+      [master, daemon('kube-proxy', ['--metrics-bind-address=:11249'])],
+      [10256, 11249],
+      [10249],
+    ],
     ['OpenYurt', [plain('y', { 'openyurt.io/is-edge-worker': 'true' })], [10267], []],
     ['a control plane', [master], [6443, 2379], [10256]],
     [
@@ -134,6 +152,11 @@ t.test("a node's daemons", async (t) => {
     for (const port of held) t.equal(on(state, port), 'warn', `${name}: ${port} is held`);
     for (const port of free) t.equal(on(state, port), 'silent', `${name}: ${port} is free`);
   }
+  t.match(
+    findings(BIND, hostAgent('new', ['--listen=:10256']), [plain('k', {}, { version: 'v1.31.4+k3s1' })]),
+    [/unless k3s runs with --disable-kube-proxy/],
+    'a port that k3s often gives up says so',
+  );
   const itself = hostAgent('api', { image: 'k8s/kube-apiserver:v1', args: ['--secure-port=6443'] });
   t.equal(severity(BIND, itself, [master]), 'silent', 'a pod that is the daemon is exempt');
 });
@@ -152,6 +175,15 @@ t.test('pods that must share a node', async (t) => {
     state: [...NODES, declaring('first'), hostAgent('next', probe(82))],
   }).findings;
   t.match(fix.fix, /\(83 is free.*by changing --port and containerPort/, 'the free port avoids a listener');
+
+  const [second] = evaluate(hostAgent('new', ['--port=81', '--grpc-port=82']), { state: [...NODES, onA] }).findings;
+  t.match(second.fix, /\(83 is/, "the free port avoids every number in the pod's own flags");
+  const annotations = { 'meta.helm.sh/release-name': 'r', 'meta.helm.sh/release-namespace': 'default' };
+  const released = (name) => ({
+    ...hostAgent(name, ['--port=81']),
+    metadata: { name, namespace: 'default', annotations },
+  });
+  t.match(findings(BIND, released('new'), [NODES, released('old')]), [/unless this change also removes/], 'a rename');
 
   const rolling = (replicas, image = 'app:1') =>
     workload('Deployment', 'new', { ...listening, replicas, containers: [{ image, args: ['--port=81'] }] });
@@ -198,10 +230,28 @@ t.test('the same image twice', async (t) => {
   t.match(findings(BIND, copy('new', 81), [NODES, copy('first', 80)]), [/same image and configuration/], 'a copy');
   const moved = copy('new', 81, { env: variables({ WHERE: '81' }) });
   t.equal(severity(BIND, moved, [NODES, copy('first', 80)]), 'silent', 'a copy with another setting');
+  t.match(
+    findings(BIND, hostAgent('new', {}), [NODES, copy('first', 80)]),
+    [/declares no port/],
+    'a copy without ports',
+  );
+  t.equal(severity(BIND, hostAgent('new', {}), [NODES, hostAgent('first', {})]), 'silent', 'neither may listen at all');
   const mapped = (name, port) => deployment(name, { ports: [port], nodeName: 'a' });
   const old = plain('a', {}, { version: '0.3.0-beta.0' });
   t.equal(severity(BIND, mapped('new', 81), [old, mapped('first', 80)]), 'warn', 'a node that forces the host network');
   t.equal(severity(BIND, mapped('new', 81), [NODES, mapped('first', 80)]), 'silent', 'a node that maps ports');
+
+  const state = stateOf([old], defaultConfig.trim);
+  const recent = new RecentAdmissions(state.stored, defaultConfig.trim);
+  recent.remember(new Resource(mapped('first', 80)), 0);
+  const cluster = new Cluster({ ...state, incoming: [recent.store] });
+  const environment = { ...defaultConfig, cluster, stage: 'admission', now: new Date() };
+  const verdict = evaluateIn({ resource: new Resource(mapped('new', 81)) }, environment);
+  t.match(
+    verdict.findings.filter(({ policy }) => policy === BIND),
+    [{ message: /same image/ }],
+    'two copies in one apply',
+  );
 });
 
 t.test('a snapshot keeps the numbers and no argument', async (t) => {
@@ -256,6 +306,20 @@ t.test('k3s ServiceLB', async (t) => {
     [/held by Service default\/front/],
     'the Service is named',
   );
+
+  const withoutServices = snapshotHeader(['Node', 'Pod', 'DaemonSet.apps', 'ServiceAccount']);
+  const forbidden: [string, object, object[], string][] = [
+    ['the account alone shows nothing', second, [SVCLB_ACCOUNT, web], 'silent'],
+    ['an svclb DaemonSet holds its port against a workload', web, [made, running], 'deny'],
+    ['and against a Service', second, [made, running], 'warn'],
+    ['but not against its own', front, [made, running], 'silent'],
+  ];
+  for (const [name, object, state, expected] of forbidden)
+    t.equal(
+      severity(CONFLICT, object, [withoutServices, edge, state], STRICT),
+      expected,
+      `Services not known: ${name}`,
+    );
 
   const inputs = [web, service('front', 'LoadBalancer', { port: 8080 })];
   const entries = inputs.map((object) => ({ object, source: { file: 'a.yaml', value: object }, partial: false }));

@@ -66,6 +66,9 @@ export function readHost(written: string): string | undefined {
 export const isOnNode = (host: string | undefined): boolean =>
   host === '' || host === LOOPBACK || host === NODE_ADDRESS;
 
+/** Clients such as psql and redis-cli name the other machine with one of these, and its port with `--port`. */
+const CLIENT_HOST_FLAGS = words('-h --hostname --server');
+
 /** What a container's other options say about its listeners. */
 class Siblings {
   /** Topics that are switched off, or whose switch is not known. */
@@ -85,6 +88,8 @@ class Siblings {
       } else if (hasPlaceholder(option.value) || isOn === switchWord.startsWith('dis')) this.#off.add(topic);
       if (HOSTS.has(name.at(-1) ?? '') && !/[^:]:\d+$|^:\d+$/.test(option.value)) {
         this.#hosts.set(topic, { value: option.value, listens: hasAny(name, LISTENS) });
+      } else if (CLIENT_HOST_FLAGS.has(option.name) && option.value !== 'true' && !this.#hosts.has('')) {
+        this.#hosts.set('', { value: option.value, listens: false });
       }
     }
   }

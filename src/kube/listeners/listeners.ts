@@ -48,8 +48,8 @@ function probesOf(container: Fields): Omit<Mention, 'container'>[] {
       const { port: written, host } = asFields(asFields(container[name])[kind]);
       const port = asInteger(written);
       const hostIP = readHost(asString(host) ?? '');
-      if (port === undefined || port <= 0 || (hostIP !== '' && (!isOnNode(hostIP) || DAEMON_PORTS.has(port))))
-        return [];
+      if (port === undefined || port <= 0) return [];
+      if (asString(host) && (!isOnNode(hostIP) || DAEMON_PORTS.has(port))) return [];
       return { source: 'probe', name, port, protocol: 'TCP', hostIP: asString(hostIP), path: [name, kind, 'port'] };
     }),
   );
@@ -105,6 +105,12 @@ export function mentionsIn(podSet: PodSet): ReadonlyMap<string, readonly Mention
   return byPort;
 }
 
+/** The numbers that end the pod's flags and variables. Any of them may be a listener under a name that is not recognised. */
+export function numbersIn({ spec }: PodSet): Set<number> {
+  const values = runningContainers(spec).flatMap(({ container }) => optionsOf(container).map(({ value }) => value));
+  return new Set(values.flatMap((value) => /(?:^|:)(\d{1,5})$/.exec(value)?.slice(1).map(Number) ?? []));
+}
+
 export const isOption = ({ source }: Pick<Listener, 'source'>): boolean => source === 'flag' || source === 'variable';
 
 /** What the state keeps of a pod on the host network: numbers, and never the arguments that they came from. */
@@ -134,9 +140,11 @@ export function readListening(podSet: PodSet, namespace: string | undefined): Li
     .find((each) => each !== undefined);
   const mentions = mentionsIn(podSet);
   const shown = [...mentions.values()].flatMap(listenersOnPort);
-  const isConfigured = [...mentions.values()].some((each) => each.some(isOption));
-  const defaults = (isConfigured ? [] : (daemon?.ports ?? []))
-    .filter((each) => !mentions.has(idOf(each)))
+  const options = daemon ? [...mentions.values()].flat().filter(isOption) : [];
+  const isMoved = ({ port }: Address): boolean =>
+    options.some(({ name }) => name.startsWith(daemon?.movedBy?.[port] ?? ''));
+  const defaults = (daemon?.ports ?? [])
+    .filter((each) => !mentions.has(idOf(each)) && !isMoved(each))
     .map((each): Listener => ({ ...each, source: 'default' }));
   return { listeners: [...shown, ...defaults], daemon: daemon?.name };
 }

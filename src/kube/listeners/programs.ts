@@ -6,7 +6,6 @@ import { remember } from '../../text/memo.js';
 import type { PodSet } from '../workloads/pod-set.js';
 import { runningContainers } from './listeners.js';
 
-/** A container that declares ports. */
 export interface Program {
   readonly container: string;
   /** Of its image, command, arguments, environment and mounts. */
@@ -55,14 +54,18 @@ function configurationOf(container: Fields, volumes: ReadonlyMap<unknown, Fields
   ];
 }
 
-/** A container with a placeholder in its configuration is left out. */
-export function readPrograms({ spec, claims }: PodSet, namespace: string | undefined): Program[] {
+/** A container with a placeholder in its configuration is left out. So is one without ports, unless `which` is `all`. */
+export function readPrograms(
+  { spec, claims }: PodSet,
+  namespace: string | undefined,
+  which: 'declaring' | 'all' = 'declaring',
+): Program[] {
   const volumes = new Map(asList(spec.volumes).map((volume) => [asFields(volume).name, asFields(volume)]));
   const portsByContainer = new Map<string, Set<number>>();
   for (const { container, port } of claims) remember(portsByContainer, container, () => new Set()).add(port);
   return runningContainers(spec).flatMap(({ container }) => {
     const name = asString(container.name) ?? '';
-    const ports = portsByContainer.get(name);
+    const ports = portsByContainer.get(name) ?? (which === 'all' ? [] : undefined);
     if (!ports || asString(container.image) === undefined) return [];
     const configuration = configurationOf(container, volumes, namespace);
     if (containsPlaceholder(configuration)) return [];

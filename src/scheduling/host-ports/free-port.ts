@@ -1,8 +1,9 @@
-import { idOf, mentionsIn } from '../../kube/listeners/listeners.js';
+import { idOf, mentionsIn, numbersIn } from '../../kube/listeners/listeners.js';
 import type { Address } from '../../kube/port-set.js';
 import type { PodSet } from '../../kube/workloads/pod-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { linkedEntries } from '../../state/linked-index.js';
+import { remember } from '../../text/memo.js';
 import { NODE_PORT_INDEX, withListeners } from '../listeners/indexes.js';
 import { daemonsOf } from '../listeners/node-daemons.js';
 import { demandIndexesOf } from './competitors.js';
@@ -46,12 +47,18 @@ export function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Clus
   );
 }
 
+/** By a pod set's claims, which its copies share. A port is looked for once for each finding. */
+const knownNumbers = new WeakMap<object, ReadonlySet<number>>();
+
 /** The next port after this one that is free everywhere, and that the pod does not have already. */
 export function freePortAfter(taken: Omit<Address, 'hostIP'>, own: PodSet, cluster: Cluster): number | undefined {
   const { protocol } = taken;
   const listensOn = own.spec.hostNetwork === true ? mentionsIn(own) : undefined;
+  const written = listensOn && remember(knownNumbers, own.claims, () => numbersIn(own));
   const isOwn = (address: Omit<Address, 'hostIP'>): boolean =>
-    own.hostPorts.blocks({ ...address, hostIP: '' }) || listensOn?.has(idOf(address)) === true;
+    own.hostPorts.blocks({ ...address, hostIP: '' }) ||
+    listensOn?.has(idOf(address)) === true ||
+    written?.has(address.port) === true;
   for (let step = 0; step < 65535; step++) {
     const next = taken.port + step + 1;
     const address = { protocol, port: next > 65535 ? 1024 + ((next - 65536) % 64512) : next };
