@@ -36,9 +36,9 @@ function nextUpdate(pods: JudgedPods, context: Context): Finding[] {
 
 function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChange, context: Context): Finding[] {
   const { cluster, nodeRoles } = context;
-  const stall = predictPortStall({ before, after, roles: nodeRoles });
-  const changes = stall ? changesTemplate(before.podSet, after.podSet, change, context) : 'no';
-  if (!stall || changes === 'no') return [];
+  const changes = changesTemplate(before.podSet, after.podSet, change, context);
+  const stall = changes === 'no' ? undefined : predictPortStall({ before, after, roles: nodeRoles });
+  if (!stall) return [];
   const earlier = earlierRollout(after.judged, before.podSet, after.podSet);
   if (earlier === 'returning') return [];
   const edits = stopOldPodsFirst(after, stall, context);
@@ -59,6 +59,7 @@ export default definePolicy({
   reads: READS_FLEET_AND_PORTS,
   check(change, context) {
     const { workload, previous } = change;
+    if (previous?.object === workload.object) return [];
     if (!workload.podSets.some(({ surge, claims }) => surge && claims.length > 0)) return [];
     return checkPlacedPods(change, context, (after, old) => {
       if (!previous) return nextUpdate(after, context);

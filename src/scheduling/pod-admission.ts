@@ -6,6 +6,7 @@ import { withOverhead } from '../kube/requests.js';
 import { parseSelector, readLabels, type Requirement, type Term } from '../kube/selector.js';
 import type { Cluster } from '../state/cluster.js';
 import { keyedIndex } from '../state/indexes.js';
+import { remember } from '../text/memo.js';
 import { project, type Shape } from '../text/shape.js';
 import { hasPlaceholder, mayEqual, UNKNOWN } from '../text/unknown.js';
 import { asFields, asString, asStringMap, at, pick } from '../text/value.js';
@@ -70,10 +71,13 @@ function withRuntimeClass(placement: Placement, cluster: Cluster): Placement {
   };
 }
 
+const selectorsAskedFor = (): Map<string, NamespaceSelectors | undefined> => new Map();
 const allSelectors = (cluster: Cluster): NamespaceSelectors[] => cluster.entries(NAMESPACE_SELECTOR_INDEX);
 
 function withNamespaceSelector(placement: Placement, namespace: string, cluster: Cluster): Placement {
-  const own = cluster.entry(NAMESPACE_SELECTOR_INDEX, keyOf('Namespace', undefined, namespace));
+  const own = remember(cluster.derive(selectorsAskedFor), namespace, () =>
+    cluster.entry(NAMESPACE_SELECTOR_INDEX, keyOf('Namespace', undefined, namespace)),
+  );
   if (own) {
     const narrowed = narrow(placement, own.always);
     if (own.withPlugin.length === 0) return narrowed;

@@ -179,6 +179,6 @@ export function competitorsOf(pods: JudgedPods): Competitors {
   const { hostPorts, priority } = pods.podSet;
   const { podSets } = pods.judged.workload;
   if (podSets.length === 1 && !podSets[0]?.copies) return new Competitors(pods);
-  const key = JSON.stringify([hostPorts.key, priority, pods.placement.bypassesScheduler]);
+  const key = `${pods.placement.bypassesScheduler} ${priority.value} ${priority.className} ${hostPorts.key}`;
   return remember(pods.judged.derive(sharedCompetitors), key, () => new Competitors(pods));
 }
