@@ -40,6 +40,7 @@ function finding(podSet: PodSet, port: DeclaredPort, { severity, reason }: Cause
   const common = {
     severity,
     key: `${hostPort ?? ''}:${containerPort}/${protocol}`,
+    ports: [hostPort ?? containerPort],
     path: [...podSet.specPath, ...fieldOf(port)],
   };
   if (hostPort === undefined) {

@@ -17,6 +17,7 @@ export function hostPortTakesTraffic(pods: JudgedPods, context: Context): Findin
   return holdersOf(pods, podSet.claims, context).map(({ address: claim, holder, unless }) =>
     warning({
       key: `takes:${claim.id}`,
+      ports: [claim.port],
       path: [...podSet.specPath, ...fieldOf(claim)],
       message: `${isService ? "k3s ServiceLB's " : ''}hostPort ${claim.id} will take the traffic of ${holder}, ${SILENTLY}${unless}`,
       fix: `use another ${isService ? 'port' : 'hostPort'}${suggestion(podSet, claim, context)}`,
@@ -36,6 +37,7 @@ export function nodePortTakesTraffic(judged: JudgedWorkload, context: Context): 
     .map(({ address, holder, unless }) =>
       warning({
         key: `node-port:${idOf(address)}`,
+        ports: [address.port],
         path: ['spec', ...address.path],
         message: `nodePort ${idOf(address)} will take the traffic of ${holder}, ${SILENTLY}${unless}`,
         fix: 'choose another nodePort, or leave it out to have one allocated',

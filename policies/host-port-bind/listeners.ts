@@ -17,6 +17,7 @@ import { describeListener, describeOther, mentionsOf, moveListener, onNodes } fr
 function about({ podSet }: JudgedPods, listener: Listener, problem: string, context: Context): Finding {
   return warning({
     key: `listens:${idOf(listener)}`,
+    ports: [listener.port],
     path: [...podSet.specPath, ...(mentionsOf(podSet, listener)[0]?.path ?? ['hostNetwork'])],
     message: `the pod listens on the node's port ${describeListener(podSet, listener)}, ${problem}`,
     fix: moveListener(podSet, listener, context),

@@ -10,13 +10,15 @@ import { changesTemplate, describeNodes } from '../pod-sets.js';
 import { warning } from './holders.js';
 import { describeListener } from './wording.js';
 
-export function tooManyReplicas(pods: JudgedPods, { listeners: [listener] }: ListenerSet): Finding[] {
+export function tooManyReplicas(pods: JudgedPods, { listeners }: ListenerSet): Finding[] {
+  const [listener] = listeners;
   const { podSet } = pods;
   const nodes = listener && overfilledNodes(pods);
   if (!nodes) return [];
   return [
     warning({
       key: 'replicas',
+      ports: listeners.map(({ port }) => port),
       path: [...podSet.specPath, 'hostNetwork'],
       message: `${podSet.replicas} replicas must share ${describeNodes(nodes)}, and each listens on the node's port ${describeListener(podSet, listener)}, so some will fail with "address already in use"`,
       fix: `run no more than ${nodes.length}, and declare containerPort ${listener.port} so that the scheduler keeps them apart`,
@@ -56,6 +58,7 @@ export function surgeMeetsOldPod(
   return [
     warning({
       key: `surge:${idOf(listener)}`,
+      ports: own.listeners.map(({ port }) => port),
       path: podSet.surge?.path ?? podSet.specPath,
       message: `${when} starts the new pod beside the old one on ${where}, where it cannot bind ${describeListener(podSet, listener)}`,
       fix: `set ${field}.rollingUpdate to maxSurge: 0 with maxUnavailable: 1`,

@@ -36,6 +36,7 @@ export function sameProgramTwice(pods: JudgedPods, own: ProgramSet, context: Con
       return [
         warning({
           key: `same-program:${program.container}`,
+          ports: program.ports,
           path: [...podSet.specPath, ...(claim ? fieldOf(claim) : [])],
           message: `container ${program.container} declares ${isDeclared ? `port ${portsOf(program)}` : 'no port'}, but has the same image and configuration as ${describeOther(who, context)}, which declares ${portsOf(twin)} on the host network of ${onNodes(nodes)}: both will bind one port`,
           fix: `make the process itself listen on ${isDeclared ? portsOf(program) : 'another port'}, with a flag, a variable or its config file (${isDeclared ? 'editing' : 'removing'} containerPort does not move it)`,

@@ -22,6 +22,7 @@ function withinPod({ claims, replicas, specPath }: PodSet): Finding[] {
     .map(({ first, second }) => ({
       severity: second.role === 'sidecar' ? 'warn' : 'deny',
       key: `repeated:${second.id}`,
+      ports: [second.port],
       path: [...specPath, ...fieldOf(second)],
       message:
         first.container === second.container
@@ -57,6 +58,7 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
       severity: caveat || restsOnServiceLb ? 'warn' : 'deny',
       neverDeny: neverDeny || restsOnServiceLb,
       key: inTheWay.length > 0 ? `held:${claim.id}` : 'too-few-nodes',
+      ports: (inTheWay.length > 0 ? [claim] : podSet.claims).map(({ port }) => port),
       includes: 'too-few-nodes',
       magnitude: missing,
       path: [...podSet.specPath, ...fieldOf(claim)],

@@ -41,6 +41,7 @@ export function adoptedReplicaSet({ workload, previous }: WorkloadChange, contex
       {
         severity: 'warn',
         key: 'adopted-replica-set',
+        ports: podSet.claims.map(({ port }) => port),
         path: podSet.surge?.path ?? podSet.specPath,
         message: `the Deployment adopts ReplicaSet ${orphan.name}, which has another template, and replacing its pods will stall: they hold ${stall.claim.id} on ${describeNodes(stall.nodes)}`,
         fix: `set strategy.type to Recreate, or delete ReplicaSet ${orphan.name}`,

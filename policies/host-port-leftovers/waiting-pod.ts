@@ -56,6 +56,7 @@ export function waitingPod(change: WorkloadChange, context: Context): readonly F
         // Refusing the update would take away the only way out.
         neverDeny: true,
         key: 'waiting-pod',
+        ports: before.claims.map(({ port }) => port),
         path: podSet.specPath,
         message: `pod ${waiting.name} is waiting for a host port of an earlier template, and the StatefulSet replaces no pod until that one is ready`,
         fix: `delete pod ${waiting.name} once this update is applied`,

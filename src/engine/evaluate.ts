@@ -8,9 +8,10 @@ import { BudgetSpent } from '../text/budget.js';
 import { MultiMap } from '../text/multi-map.js';
 import { hasPlaceholder, mayEqual } from '../text/unknown.js';
 import { messageOf } from '../text/words.js';
+import { exempting, type Exempting } from './exemptions.js';
 import type { Finding, Policy, Severity, Stage } from './policy.js';
 import { PolicyRunner } from './run-policy.js';
-import { hasExpired, modeOf, type ExemptionEntry, type Mode, type Settings } from './settings.js';
+import { modeOf, type Mode, type Settings } from './settings.js';
 
 export interface Environment {
   readonly policies: readonly Policy[];
@@ -22,10 +23,8 @@ export interface Environment {
 }
 
 /** A finding with its final severity. */
-export interface Ruling extends Finding {
+export interface Ruling extends Finding, Exempting {
   readonly policy: string;
-  /** An exemption would have covered it, but has run out. */
-  readonly expiredExemption?: ExemptionEntry;
   /** `used`: only the object's `landfall.dev/allow` annotation keeps it from denying. `offered`: adding that would. */
   readonly allowAnnotation?: 'used' | 'offered';
 }
@@ -117,16 +116,15 @@ export function evaluate(submission: Submission, environment: Environment): Verd
       const old = found.some(wouldDeny) ? (oldRunner ??= runnerForOld(submission, environment)) : undefined;
       const isInherited = old && inheritedFrom(old.run(policy));
 
-      const exemptions = settings.exemptions.filter(
-        ({ entry, covers }) => entry.policy === policy.id && covers(identity),
-      );
-      const isExempt = exemptions.some(({ entry }) => !hasExpired(entry, now));
-      const expired = !isExempt && exemptions[0] ? { expiredExemption: exemptions[0].entry } : undefined;
+      const exemptions = settings.exemptions
+        .filter(({ entry, covers }) => entry.policy === policy.id && covers(identity))
+        .map(({ entry }) => entry);
 
       for (const finding of found) {
         const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy, settings) : WARNING;
-        const ruling: Ruling = { ...finding, policy: policy.id, ...outcome, ...expired };
-        (isExempt ? exempted : mode === 'audit' ? audited : findings).push(ruling);
+        const exemption = exempting(exemptions, finding, now);
+        const ruling: Ruling = { ...finding, policy: policy.id, ...outcome, ...exemption };
+        (exemption?.exemptedBy ? exempted : mode === 'audit' ? audited : findings).push(ruling);
       }
     } catch (error) {
       if (error instanceof BudgetSpent) {

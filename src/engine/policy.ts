@@ -24,6 +24,8 @@ export interface Finding {
   readonly magnitude?: number;
   /** The key of a milder problem that this one includes. An update that is left with only that one is no worse. */
   readonly includes?: string;
+  /** The node's ports that the problem is about. An exemption can be narrowed to one. */
+  readonly ports?: readonly number[];
   /** Stays a warning under `strict`. */
   readonly neverDeny?: boolean;
   /** Manifests that mend the problem. */

@@ -11,6 +11,8 @@ export interface ExemptionEntry {
   readonly namespace?: string;
   readonly kind?: string;
   readonly name?: string;
+  /** Only findings about this port of the node. */
+  readonly port?: number;
   readonly reason: string;
   /** The last day, in UTC, on which it applies. */
   readonly expires?: string;
@@ -71,7 +73,11 @@ export function hasExpired({ expires }: ExemptionEntry, now: Date): boolean {
   return expires !== undefined && now.toISOString().slice(0, 10) > expires;
 }
 
-export function describeExemption({ policy, kind, namespace, name, expires, reason }: ExemptionEntry): string {
+export function nameExemption({ policy, kind, namespace, name, port }: ExemptionEntry): string {
   const scope = `${kind ?? 'any kind'} ${namespace ?? '*'}/${name ?? '*'}`;
-  return `the exemption of ${scope} from ${policy} expired on ${expires ?? ''} (${reason})`;
+  return `the exemption of ${scope} from ${policy}${port === undefined ? '' : ` for port ${port}`}`;
+}
+
+export function describeExemption(entry: ExemptionEntry): string {
+  return `${nameExemption(entry)} expired on ${entry.expires ?? ''} (${entry.reason})`;
 }

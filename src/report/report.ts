@@ -1,12 +1,12 @@
 /** Gathers verdicts into what the commands print. */
 import type { Ruling, Verdict } from '../engine/evaluate.js';
 import type { Policy, Severity } from '../engine/policy.js';
-import { hasExpired, type ExemptionEntry } from '../engine/settings.js';
 import type { Config } from '../settings/config.js';
 import type { Input, Inputs, Skip } from '../sources/input.js';
 import { formatRef, identityOf, kindIdOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { isWorkloadKind } from '../kube/workloads/workload.js';
 import { excerptOf } from './excerpt.js';
+import { staleExemptions, type StaleExemptions } from './exemptions.js';
 import { formatPath, type Source } from '../text/source.js';
 
 export interface ReportedFinding {
@@ -50,7 +50,7 @@ export interface Suggestion {
   }[];
 }
 
-export interface Report {
+export interface Report extends StaleExemptions {
   readonly checked: number;
   /** How many of the checked objects run pods. */
   readonly workloads: number;
@@ -59,7 +59,6 @@ export interface Report {
   readonly existing?: readonly Item[];
   readonly audited: readonly Item[];
   readonly exempted: number;
-  readonly expiredExemptions: readonly ExemptionEntry[];
   readonly skipped: Inputs['skipped'];
   readonly errors: Inputs['errors'];
   readonly policies: readonly Policy[];
@@ -147,7 +146,7 @@ const distinct = <T>(list: readonly T[]): T[] => [
 export function buildReport(
   sets: readonly JudgedSet[],
   { checked, skipped, errors }: Pick<Report, 'checked' | 'skipped' | 'errors'>,
-  { settings, policies }: Config,
+  config: Config,
   now: Date,
 ): Report {
   const all = sets.flatMap(({ judged }) => judged);
@@ -165,7 +164,11 @@ export function buildReport(
     ...(all.some(({ existing }) => existing) && { existing: sets.flatMap((set) => itemsOf(set, 'existing')) }),
     audited: sets.flatMap((set) => itemsOf(set, 'audited')),
     exempted: sets.flatMap((set) => itemsOf(set, 'exempted')).length,
-    expiredExemptions: settings.exemptions.map(({ entry }) => entry).filter((entry) => hasExpired(entry, now)),
+    ...staleExemptions(
+      all.map(({ verdict }) => verdict),
+      config,
+      now,
+    ),
     skipped: distinct(skipped),
     errors: distinct([...errors, ...failures]),
     policies,

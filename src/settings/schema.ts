@@ -39,6 +39,7 @@ export function settingsSchema(policies: readonly Policy[]): object {
             namespace: text('a namespace, with * for any text'),
             kind: text('a kind, such as Deployment'),
             name: text('a name, with * for any text'),
+            port: { type: 'integer', minimum: 1, maximum: 65535, description: 'a port of the node, such as 9100' },
             reason: text('why the exemption is needed'),
             expires: {
               type: 'string',

@@ -51,7 +51,11 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
   const totals = { checked: subjects.size, skipped: [...skipped, ...leftOut], errors };
   const report = buildReport([{ judged }], totals, config, environment.now);
   const stuckFirst = report.items.toSorted((a, b) => Number(!a.finding.stuck) - Number(!b.finding.stuck));
-  return { ...report, items: stuckFirst };
+  // An exemption may well be in use in a namespace that was not judged, or by a policy that was left out.
+  const unusedExemptions = report.unusedExemptions.filter(
+    ({ namespace, policy }) => (flags.namespace ?? namespace) === namespace && policies.some(({ id }) => id === policy),
+  );
+  return { ...report, items: stuckFirst, unusedExemptions };
 }
 
 export async function auditReport(flags: AuditFlags): Promise<Report> {

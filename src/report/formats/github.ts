@@ -1,6 +1,6 @@
 /** Workflow commands, which GitHub Actions shows as annotations on the lines of a pull request. */
-import { describeExemption } from '../../engine/settings.js';
 import { printable } from '../../text/words.js';
+import { exemptionNotes } from '../exemptions.js';
 import { reasonOf, sentenceOf, type Report } from '../report.js';
 import { summaryOf } from './text.js';
 
@@ -23,7 +23,7 @@ export function github(report: Report): string {
     }),
     ...report.errors.map(({ file, line, message }) => command('error', { file, line, title }, message)),
     ...report.skipped.map((skip) => command('notice', { file: skip.file, title }, `skipped: ${reasonOf(skip)}`)),
-    ...report.expiredExemptions.map((entry) => command('warning', { title }, describeExemption(entry))),
+    ...exemptionNotes(report).map((note) => command('warning', { title }, note)),
     `${summaryOf(report)}\n`,
   ].join('\n');
 }

@@ -11,6 +11,7 @@ export function json({
   audited,
   exempted,
   expiredExemptions,
+  unusedExemptions,
 }: Report): string {
   const findings = items.map(({ finding }) => finding);
   const body = {
@@ -23,6 +24,7 @@ export function json({
     audited: audited.map(({ finding }) => finding),
     exempted,
     expiredExemptions,
+    unusedExemptions,
   };
   return `${printableJson(JSON.stringify(body, null, 2))}\n`;
 }

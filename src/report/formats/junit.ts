@@ -1,6 +1,6 @@
 import type { Severity } from '../../engine/policy.js';
-import { describeExemption } from '../../engine/settings.js';
 import { printable } from '../../text/words.js';
+import { exemptionNotes } from '../exemptions.js';
 import { sentenceOf, subjectOf, type Report } from '../report.js';
 import { summaryOf } from './text.js';
 
@@ -17,7 +17,7 @@ function element(name: string, attributes: Record<string, string | number | unde
 
 /** One test case for each finding, error and skipped file, and a passing one for each policy that found nothing. */
 export function junit(report: Report, failOn: Severity): string {
-  const { items, errors, skipped, policies, expiredExemptions } = report;
+  const { items, errors, skipped, policies } = report;
   const fails = (severity: Severity): boolean => severity === 'deny' || failOn === 'warn';
   const cases = [
     ...items.map(({ finding }) => {
@@ -48,11 +48,7 @@ export function junit(report: Report, failOn: Severity): string {
   ];
   const failures = items.filter(({ finding }) => fails(finding.severity)).length;
   const totals = { name: 'landfall', tests: cases.length, failures, errors: errors.length };
-  const notes = element(
-    'system-out',
-    {},
-    [...expiredExemptions.map(describeExemption), summaryOf(report)].map(escape).join('\n'),
-  );
+  const notes = element('system-out', {}, [...exemptionNotes(report), summaryOf(report)].map(escape).join('\n'));
   const suite = element('testsuite', { ...totals, skipped: skipped.length }, `\n${[...cases, notes].join('\n')}\n`);
   return `<?xml version="1.0" encoding="UTF-8"?>\n${element('testsuites', totals, `\n${suite}\n`)}\n`;
 }

@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { builtInPolicies } from '../../../policies/index.js';
 import type { Policy } from '../../engine/policy.js';
-import { describeExemption } from '../../engine/settings.js';
 import { formatRef } from '../../kube/object.js';
 import { printable, printableJson, printableLines, truncate } from '../../text/words.js';
 import { readPackaged, version } from '../../io/package.js';
+import { exemptionNotes } from '../exemptions.js';
 import { reasonOf, sentenceOf, type Item, type Report, type Suggestion } from '../report.js';
 import { SarifPlaces, uriOf } from '../sarif-places.js';
 
@@ -91,6 +91,7 @@ export function sarif({
   errors,
   skipped,
   expiredExemptions,
+  unusedExemptions,
   checked,
   workloads,
   exempted,
@@ -108,7 +109,10 @@ export function sarif({
       message: message(`skipped: ${reasonOf(skip)}`),
       locations: [physicalLocation(skip.file)],
     })),
-    ...expiredExemptions.map((entry) => ({ level: 'warning', message: message(describeExemption(entry)) })),
+    ...exemptionNotes({ expiredExemptions, unusedExemptions }).map((note) => ({
+      level: 'warning',
+      message: message(note),
+    })),
   ];
   const run = {
     tool: { driver: { name: 'landfall', version: version(), rules: policies.map(ruleOf) } },

@@ -1,9 +1,9 @@
 import picocolors from 'picocolors';
-import { describeExemption } from '../../engine/settings.js';
 import type { Skip } from '../../sources/input.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { formatPlace } from '../../text/source.js';
 import { plural, printable } from '../../text/words.js';
+import { exemptionNotes } from '../exemptions.js';
 import { count, reasonOf, subjectOf, type Item, type Report } from '../report.js';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
@@ -76,7 +76,7 @@ export function text(report: Report): string {
       ({ file, line, message }) => `${colors.bold(where(file, line))}  ${colors.red('error')}  ${printable(message)}`,
     ),
     ...describeSkips(report.skipped).map((line) => colors.dim(printable(line))),
-    ...report.expiredExemptions.map((entry) => `${colors.yellow('note')}  ${printable(describeExemption(entry))}`),
+    ...exemptionNotes(report).map((note) => `${colors.yellow('note')}  ${printable(note)}`),
   ];
   const stuck = new Set(report.items.filter(({ finding }) => finding.stuck).map(({ finding }) => subjectOf(finding)));
   const ofThem = stuck.size > 0 ? `, ${stuck.size} stuck now` : '';
