@@ -6,8 +6,8 @@ import { listFew } from '../src/text/words.js';
 
 export interface StuckPods {
   readonly names: readonly string[];
-  /** Some pod can only ever run on edge nodes, so no autoscaler will add a node for it. */
-  readonly isOnEdge: boolean;
+  /** Some pod waits for a port on edge nodes alone, so no autoscaler will add a node for it. */
+  readonly isOnEdge?: boolean;
 }
 
 /** Undefined outside an audit, and when no pod of the pod set is waiting for a host port. */
@@ -20,6 +20,13 @@ export function stuckPods(pods: JudgedPods, { stage, nodeRoles }: Context): Stuc
     names: waiting.map(({ name }) => name).sort(),
     isOnEdge: [...places].some((nodes) => nodes.every((node) => edge.has(node))),
   };
+}
+
+/** The pods that the scheduler has turned down for any reason. With several pod sets, it is not known whose they are. */
+export function unscheduledPods({ judged: { workload, cluster }, podSet }: JudgedPods): StuckPods | undefined {
+  const isOnly = workload.podSets.length === 1 && workload.podSets[0] === podSet;
+  const names = isOnly ? cluster.layers.unscheduledPodsOf?.(workload.key) : undefined;
+  return names?.length ? { names } : undefined;
 }
 
 /** The finding with its Pending pods named. On edge nodes it denies, whatever doubt there was about the prediction. */

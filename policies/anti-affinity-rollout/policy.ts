@@ -14,6 +14,10 @@ import { FLEET_OPTIONS, isFleetFixedFor } from '../fixed-fleet.js';
 import { changesTemplate, describeNodes } from '../pod-sets.js';
 import { checkPlacedPods, describeBudget, strategyFix } from '../rollouts.js';
 import { stopOldPodsFirst } from '../strategy-edits.js';
+import { unscheduledPods, withStuckPods } from '../stuck-pods.js';
+
+/** The key of the finding about a rollout that has stalled already. */
+const STUCK = 'the rollout';
 
 const hasRule = ({ spec }: PodSet): boolean => readAntiAffinity(spec).length > 0;
 
@@ -42,7 +46,7 @@ function describe(key: string, when: string, pods: JudgedPods, stall: AntiAffini
     severity: 'warn',
     neverDeny: !certain,
     key,
-    message: `${when} ${certain ? 'will' : 'may'} stall: ${cause}`,
+    message: `${when} ${key === STUCK ? 'is stuck' : certain ? 'will stall' : 'may stall'}: ${cause}`,
     ...strategyFix(podSet, stall),
     ...stopOldPodsFirst(pods, stall, context),
   };
@@ -57,6 +61,8 @@ function nextStall(pods: JudgedPods, context: Context): AntiAffinityStall | unde
 function nextUpdate(pods: JudgedPods, before: JudgedPods | undefined, context: Context): Finding[] {
   const stall = nextStall(pods, context);
   if (!stall || (before && nextStall(before, context))) return [];
+  const stuck = isMidRollout(pods.judged.workload) ? unscheduledPods(pods) : undefined;
+  if (stuck) return [withStuckPods(describe(STUCK, 'the rollout', pods, stall, context), stuck)];
   const finding = describe('the next update', 'the next update', pods, stall, context);
   // It is too late for this once pods run without it, as their rule still counts.
   const byRevision = `, or add matchLabelKeys: [${revisionLabelsOf(pods)[0]}] to the rule before it first runs`;

@@ -7,6 +7,7 @@ import { remember } from '../../src/text/memo.js';
 import { FLEET_OPTIONS, isFleetFixedFor } from '../fixed-fleet.js';
 import { changesTemplate } from '../pod-sets.js';
 import { checkPlacedPods } from '../rollouts.js';
+import { unscheduledPods, withStuckPods } from '../stuck-pods.js';
 import { fixFor } from './fixes.js';
 import { describeShortage } from './message.js';
 
@@ -46,7 +47,8 @@ export default definePolicy({
       const shortage = fleet && predictShortage(pods, fleet);
       if (!fleet || !shortage || !isFleetFixedFor(pods, fleet, context)) return [];
       const { wanted, room, awaited } = shortage;
-      if (awaited.length > 0 && countNewPods(pods, old(), change, context) <= room.pods) return [];
+      const stuck = unscheduledPods(pods);
+      if (awaited.length > 0 && !stuck && countNewPods(pods, old(), change, context) <= room.pods) return [];
       const takesTurns = room.pods > 0 && (podSet.mode === 'job' || podSet.mode === 'cron');
       const key = awaited.length > 0 ? 'awaits-nodes' : 'no-room';
       const wording = remember(wordings, `${key} ${podSet.specPath.join()}`, () => ({
@@ -54,7 +56,8 @@ export default definePolicy({
         ...fixFor(pods, shortage, fleet),
       }));
       const neverDeny = takesTurns || awaited.length > 0;
-      return [{ severity: 'warn', neverDeny, key, magnitude: wanted - room.pods, ...wording }];
+      const finding: Finding = { severity: 'warn', neverDeny, key, magnitude: wanted - room.pods, ...wording };
+      return [withStuckPods(finding, takesTurns ? undefined : stuck)];
     });
   },
 });

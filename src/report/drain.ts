@@ -39,7 +39,7 @@ function whyNoNode({ pods }: Displaced, { node, fleet }: Scene): string {
 }
 
 function describe(displaced: Displaced, who: string, scene: Scene): Pick<Ruling, 'message' | 'fix'> {
-  const { fate, pods, others, holders } = displaced;
+  const { fate, pods, repelling, others, holders } = displaced;
   const { name } = scene.node;
   const ports = listFew([...new Set(pods.podSet.claims.map(({ id }) => id))]);
   const holding = listFew(holders.map(formatRef));
@@ -60,9 +60,13 @@ function describe(displaced: Displaced, who: string, scene: Scene): Pick<Ruling,
   if (fate === 'preempts') {
     return { message: `draining ${name} makes ${who} preempt a pod of ${holding}, which holds ${ports}`, fix };
   }
+  const causes = [
+    ...(others.length > 0 ? [`${ports} is held by ${holding} on ${describeNodes(others)}`] : []),
+    ...(repelling.length > 0 ? [`pod anti-affinity keeps it off ${describeNodes(repelling)}`] : []),
+  ];
   const why =
-    others.length > 0
-      ? `${ports} is held by ${holding} on ${describeNodes(others)}, and no other node is eligible`
+    causes.length > 0
+      ? `${causes.join(', ')}, and no other node is eligible`
       : `no other node is eligible (${whyNoNode(displaced, scene)})`;
   return { message: `draining ${name} strands ${who}: ${why}`, fix };
 }
@@ -70,13 +74,13 @@ function describe(displaced: Displaced, who: string, scene: Scene): Pick<Ruling,
 /** For pods of one workload that have the same fate. */
 export function drainRuling(alike: readonly [Displaced, ...Displaced[]], scene: Scene): Ruling {
   const [first] = alike;
-  const { fate, workload, pods, others } = first;
+  const { fate, workload, pods, repelling, others } = first;
   const names = alike.flatMap(({ pod }) => pod ?? []);
   const who = names.length === 0 ? 'its pods' : `${names.length === 1 ? 'pod' : 'pods'} ${listFew(names)}`;
   // Off the edge an autoscaler may add a node, though never one with the name that a pod asks for.
   const isFixed =
     pinOf(pods.placement) !== undefined ||
-    [scene.node, ...others].every((node) => matchesAny(node, scene.nodeRoles.edge));
+    [scene.node, ...repelling, ...others].every((node) => matchesAny(node, scene.nodeRoles.edge));
   return {
     policy: DRAIN_RULE.id,
     severity: fate === 'stranded' && isFixed ? 'deny' : 'warn',

@@ -1,6 +1,6 @@
 /**
  * What becomes of a node's pods when it is cordoned and they are evicted. They ran side by side, so their host ports
- * do not collide, and each can be placed without regard to the others.
+ * and their anti-affinity do not collide, and each can be placed without regard to the others.
  */
 import { CORDON, type ClusterNode } from '../kube/nodes.js';
 import { identityOfKey, isTerminating, type Identity } from '../kube/object.js';
@@ -8,7 +8,10 @@ import { readPodSet, type PodSet } from '../kube/workloads/pod-set.js';
 import { isMirrorPod, readWorkload, trimWorkload, workloadIn, type Workload } from '../kube/workloads/workload.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Resource } from '../state/resource.js';
+import { isSnapshotHeader } from '../state/snapshot.js';
 import { stubOf } from '../state/trim.js';
+import { asString } from '../text/value.js';
+import { BoundPods } from './bound-pods.js';
 import { expandCopies } from './copies.js';
 import { judgeWorkload } from './filters/index.js';
 import type { Fleet } from './fleet.js';
@@ -33,11 +36,17 @@ export interface Displaced {
   readonly fate: Fate;
   /** The replacement. */
   readonly pods: JudgedPods;
-  /** The other nodes that it is eligible for. All of them have one of its host ports taken. */
+  /** The other nodes that it is eligible for, and that anti-affinity keeps it off. */
+  readonly repelling: readonly ClusterNode[];
+  /** The rest of those nodes. All of them have one of its host ports taken. */
   readonly others: readonly ClusterNode[];
   /** The workloads that hold its ports on those nodes. */
   readonly holders: readonly Identity[];
 }
+
+type Outcome = Pick<Displaced, 'fate' | 'repelling' | 'others' | 'holders'>;
+
+const LOST: Outcome = { fate: 'lost', repelling: [], others: [], holders: [] };
 
 /** Collects what a drain needs as a cluster is read, since the store keeps only the pods that have host ports. */
 export class Drain {
@@ -46,12 +55,16 @@ export class Drain {
   /** Every workload but the pods, by key. */
   readonly #controllers = new Map<string, Workload>();
   readonly #ownersOfPods = new Set<string>();
+  readonly #podsElsewhere = new BoundPods();
+  /** A snapshot drops most labels of a pod, without which no rule of anti-affinity can be applied. */
+  #hasLabels = true;
 
   constructor(nodeName: string) {
     this.nodeName = nodeName;
   }
 
   see(resource: Resource): void {
+    if (isSnapshotHeader(resource.object)) this.#hasLabels = false;
     const workload = isTerminating(resource.object) ? undefined : resource.derive(workloadIn);
     if (!workload) return;
     const { key, kindId, owner, object, podSets } = workload;
@@ -63,7 +76,9 @@ export class Drain {
     // As in k8s.io/kubectl pkg/drain/filters.go, the pods of DaemonSets and mirror pods stay.
     const stays = owner?.kindId === 'DaemonSet.apps' || owner?.kindId === 'Node' || isMirrorPod(object);
     const [podSet] = podSets;
-    if (!stays && podSet?.spec.nodeName === this.nodeName && podSet.replicas > 0) this.#podsOnNode.set(key, workload);
+    const node = podSet?.replicas ? asString(podSet.spec.nodeName) : undefined;
+    if (node === this.nodeName && !stays) this.#podsOnNode.set(key, workload);
+    if (node !== this.nodeName && node !== undefined && this.#hasLabels) this.#podsElsewhere.add(workload, node);
   }
 
   /** The pods that the drain evicts, each with its topmost owner. */
@@ -75,7 +90,8 @@ export class Drain {
     const ofPods = this.evicted.flatMap(({ pod, top }): Displaced | [] => {
       const pods = judgeWorkload(top, cluster).pods(this.#replacementOf(pod));
       if (!pods) return [];
-      const placed = pod.owner ? place(pods, node, fleet) : { fate: 'lost' as const, others: [], holders: [] };
+      const repels = pods.placement.bypassesScheduler ? undefined : this.#podsElsewhere.repels(pod, fleet);
+      const placed = pod.owner ? place(pods, node, fleet, repels) : LOST;
       return placed ? { workload: top, pod: pod.name, pods, ...placed } : [];
     });
     return [...ofPods, ...this.#confinedWithoutPods(node, fleet, cluster)];
@@ -119,21 +135,24 @@ function place(
   pods: JudgedPods,
   drained: ClusterNode,
   fleet: Fleet,
-): Pick<Displaced, 'fate' | 'others' | 'holders'> | undefined {
+  repels: (node: ClusterNode) => boolean = () => false,
+): Outcome | undefined {
   const { judged, podSet, eligibility } = pods;
   const { cluster } = judged;
   const tree = workloadTreeOf(cluster);
-  const others = eligibility.nodesIn(fleet).eligible.filter((node) => node !== drained);
+  const eligible = eligibility.nodesIn(fleet).eligible.filter((node) => node !== drained);
+  const others = eligible.filter((node) => !repels(node));
   const inTheWay = others.map(({ name }) => holdersOf(podSet.hostPorts, name, tree));
   if (inTheWay.some((holders) => holders.length === 0)) return undefined;
 
   const priority = priorityOf(podSet.priority, cluster);
   const givesWay = ({ group }: Holder): boolean => evicts(priority, priorityOf(group.priority, cluster)) === 'yes';
   const preemptible = inTheWay.filter((holders) => holders.every(givesWay));
-  const fate = eligibility.admits(cordoned(drained)) ? 'returns' : preemptible.length > 0 ? 'preempts' : 'stranded';
+  const mayReturn = eligibility.admits(cordoned(drained)) && !repels(drained);
+  const fate = mayReturn ? 'returns' : preemptible.length > 0 ? 'preempts' : 'stranded';
   const groups = new Set((fate === 'preempts' ? preemptible : inTheWay).flat().map(({ group }) => group));
   const holders = new Set(Array.from(groups, (group) => holderOf(group, tree).key));
-  return { fate, others, holders: [...holders].map(identityOfKey) };
+  return { fate, repelling: eligible.filter(repels), others, holders: [...holders].map(identityOfKey) };
 }
 
 export function cordoned(node: ClusterNode): ClusterNode {

@@ -31,6 +31,8 @@ export interface Layers extends StoredState {
   readonly staying?: ReadonlySet<string> | undefined;
   /** Inputs with a placeholder in their kind, namespace or name. Each may replace any object that it could be. */
   readonly unidentified?: readonly Identity[];
+  /** In `policies audit`, which sees every pod: the names of a workload's pods that the scheduler has turned down. */
+  readonly unscheduledPodsOf?: (key: string) => readonly string[];
 }
 
 /**

@@ -9,7 +9,8 @@ import { startControlPlane } from '../support/control-plane.js';
 import { namespace, yaml } from '../support/manifests.js';
 import { random } from '../support/random.js';
 import { stateFile } from '../support/stored.js';
-import { PRIORITY_CLASS, scenario } from './differential/port-scenarios.js';
+import { constrainedScenario, podSpecOf } from './differential/constrained-scenarios.js';
+import { PRIORITY_CLASS } from './differential/port-scenarios.js';
 import { settle } from './differential/stand-in-kubelet.js';
 
 const COUNT = Number(process.env.SCENARIOS ?? 20);
@@ -34,7 +35,20 @@ const isEvictable = (pod) => pod.spec.nodeName && ownerOf(pod) !== 'DaemonSet';
 const within = (objects, one) =>
   objects.filter(({ metadata }) => (metadata.namespace ?? metadata.labels?.fleet ?? one.namespace) === one.namespace);
 
-const scenarios = Array.from({ length: COUNT }, (_, index) => scenario(SEED + index));
+/** With host ports, anti-affinity and priority. What the answer leaves out is taken out: free capacity, and spread. */
+function drainScenario(seed) {
+  const one = constrainedScenario(seed);
+  const isUrgent = random(seed + 2 ** 29).chance(0.3);
+  for (const object of [...one.existing, ...one.changes]) {
+    const spec = podSpecOf(object);
+    delete spec.topologySpreadConstraints;
+    for (const container of [...spec.containers, ...(spec.initContainers ?? [])]) delete container.resources;
+    if (isUrgent && !object.metadata.name.startsWith('held')) spec.priorityClassName = PRIORITY_CLASS.metadata.name;
+  }
+  return one;
+}
+
+const scenarios = Array.from({ length: COUNT }, (_, index) => drainScenario(SEED + index));
 const all = (pick) => scenarios.flatMap((one) => pick(one) ?? []);
 await kubectl(['create'], [PRIORITY_CLASS, ...all((one) => [namespace(one.namespace), ...one.nodes])]);
 await kubectl(
@@ -112,5 +126,8 @@ const disagreements = results.filter(
   ({ predicted, actual }) => predicted !== actual && !(predicted === 'moves' && actual === 'returns'),
 );
 t.comment(`${results.filter(({ predicted, actual }) => predicted === actual).length} fared exactly as predicted`);
+t.comment(
+  `${drains.flatMap(({ items }) => items).filter(({ finding }) => /anti-affinity/.test(finding.message)).length} met anti-affinity`,
+);
 t.ok(count('stranded') >= COUNT / 5 && count('moves') >= COUNT / 10, 'the drains both strand and move pods');
 t.same(disagreements, [], 'each workload fares as predicted');

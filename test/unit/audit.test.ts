@@ -25,8 +25,14 @@ function replicaSet(owner, hash, places, options) {
   const { name } = owner.metadata;
   const set = workload('ReplicaSet', `${name}-${hash}`, { ...options, replicas: places.length });
   set.metadata.ownerReferences = [{ apiVersion: 'apps/v1', kind: 'Deployment', name, controller: true }];
-  const podAt = (nodeName, index) =>
-    pod(`${name}-${hash}-${index}`, { ...options, owner: set, nodeName, phase: nodeName ? 'Running' : 'Pending' });
+  const turnedDown = {
+    phase: 'Pending',
+    conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+  };
+  const podAt = (nodeName, index) => {
+    const made = pod(`${name}-${hash}-${index}`, { ...options, owner: set, nodeName });
+    return { ...made, metadata: { ...made.metadata, labels: { app: name } }, ...(!nodeName && { status: turnedDown }) };
+  };
   return [set, ...places.map(podAt)];
 }
 
@@ -120,6 +126,31 @@ t.test('a conflict names the pods that wait', async (t) => {
   );
 });
 
+const APART = (app, topologyKey = HOSTNAME) => ({
+  affinity: {
+    podAntiAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey, labelSelector: { matchLabels: { app } } }],
+    },
+  },
+});
+
+t.test('pods without a host port are named too', async (t) => {
+  const pinned = running('web', [undefined], on('kiln'));
+  const expected = [{ policy: 'pod-unschedulable', severity: 'warn', stuck: true, pendingPods: ['web-a-0'] }];
+  t.match(await findings([node('press'), pinned]), expected, 'its node is missing');
+  const cordoned = node('kiln', EDGE, { unschedulable: true });
+  t.match(await findings([cordoned, pinned]), expected, 'its node is cordoned');
+  t.same(await brief([cordoned, running('web', ['kiln'], on('kiln'))]), [], 'a pod that runs there is left alone');
+
+  const rollout = rollingOut(['kiln'], [undefined], APART('panel'));
+  rollout[0].status = { replicas: 2, updatedReplicas: 1 };
+  t.match(
+    await findings([node('kiln'), rollout]),
+    [{ policy: 'anti-affinity-rollout', message: /^the rollout is stuck/, pendingPods: ['panel-b-0'] }],
+    'anti-affinity has stalled its rollout',
+  );
+});
+
 t.test("a user's policy is not run on a snapshot", async (t) => {
   const files = {
     'landfall.yaml': 'modules: [own.mjs]',
@@ -169,6 +200,17 @@ t.test('--without-node', async (t) => {
       [broker({ priority: 10 }), rival],
       /^warn broker: .*preempt a pod of Deployment default.rival/,
     ],
+    [
+      'anti-affinity to its own pods strands it',
+      [running('two', ['kiln', 'press'], APART('two'))],
+      /^deny two: .*anti-affinity keeps it off node press/,
+    ],
+    [
+      "so does another pod's rule",
+      [running('web', ['kiln']), running('shy', ['press'], APART('web'))],
+      /^deny web: .*anti-affinity/,
+    ],
+    ['but not on a node that lacks the key', [running('two', ['kiln', 'press'], APART('two', 'zone'))], undefined],
     ['nodeName comes back', [broker({ nodeName: 'kiln' })], /^warn broker: .*names the node/],
     [
       'a toleration comes back',

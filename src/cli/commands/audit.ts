@@ -4,7 +4,9 @@ import { evaluate, type Environment } from '../../engine/evaluate.js';
 import type { KubeObject } from '../../kube/object.js';
 import { printReport, type ReportFlags } from '../../report/formats/index.js';
 import { buildReport, type Judged, type Report } from '../../report/report.js';
+import { UnscheduledPods } from '../../scheduling/unscheduled-pods.js';
 import { loadConfig, type Config } from '../../settings/config.js';
+import { Cluster } from '../../state/cluster.js';
 import { Resource } from '../../state/resource.js';
 import { withValue } from '../../text/value.js';
 import { auditDrain } from '../audit-drain.js';
@@ -21,7 +23,13 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
   const needOf = auditNeeds(config.policies);
   // The whole cluster is read even for one namespace, since host ports and grants cross namespaces.
   const subjects = new Map<string, KubeObject | undefined>();
-  const { cluster, skipped, isTrimmed } = await readStored(flags, config, (resource) => {
+  const unscheduled = new UnscheduledPods();
+  const {
+    cluster: read,
+    skipped,
+    isTrimmed,
+  } = await readStored(flags, config, (resource) => {
+    unscheduled.see(resource);
     const { key, namespace } = resource.identity;
     const need = flags.namespace === undefined || flags.namespace === namespace ? needOf(resource) : 'skip';
     if (need === 'clear') subjects.set(key, undefined);
@@ -38,6 +46,7 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
       reason: `the policy ${id} needs whole objects, which no snapshot has`,
     }));
 
+  const cluster = new Cluster({ ...read.layers, unscheduledPodsOf: (key) => unscheduled.of(key) });
   const environment: Environment = { policies, settings: config.settings, cluster, stage: 'audit', now: new Date() };
   const objects = [...subjects.values()].filter((object) => object !== undefined);
   const judged = objects.map((object, index): Judged => {
