@@ -137,6 +137,13 @@ t.test('an unknown value that switches a port on', async (t) => {
     (await render({ ...agent, 'charts/agent/templates/agent.yaml': template, 'a.yaml': helmRelease('a', { values }) }))
       .findings[0].severity;
   t.equal(await severityWith({ on: '${ON}' }), 'warn', 'grounds no denial');
+  const encrypted = await render({
+    ...agent,
+    'charts/agent/templates/agent.yaml': template,
+    'charts/agent/secrets.yaml': '"on": ENC[AES256_GCM,data:x,type:bool]\nsops: {version: 3.9.0}\n',
+    'a.yaml': application('a', { path: 'charts/agent', helm: { valueFiles: ['secrets.yaml'] } }),
+  });
+  t.match(encrypted.brief, [/^warn /], 'nor does one from an encrypted values file');
   t.equal(await severityWith({ on: true, host: '${HOST}' }), 'deny', 'but one that does not is no excuse');
 });
 

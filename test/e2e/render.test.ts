@@ -151,12 +151,19 @@ t.test('what other tools deploy is listed', async (t) => {
   const files = {
     'helmfile/helmfile.yaml': 'releases: [{name: a, chart: vendor/a}]\n',
     'fleet/fleet.yaml': 'helm: {chart: a}\n',
+    'bundle/fleet.yaml': 'kustomize: {dir: dev}\n',
+    'bundle/dev/kustomization.yaml': 'patches: [{path: patch.yaml}]\n',
+    'bundle/dev/patch.yaml': daemonSet('from-chart', 9300),
     'old/a.yaml': object('helm.fluxcd.io/v1', 'HelmRelease', 'a', { spec: {} }),
     'k3s/a.yaml': object('helm.cattle.io/v1', 'HelmChartConfig', 'traefik', { spec: {} }),
     'typo/a.yaml': stream(fluxKustomization('a', './k3s'), fluxKustomization('b', './k3z')),
   };
   const expected = { helmfile: /Helmfile/, fleet: /Fleet/, old: /Flux 1/, k3s: /HelmChart that it configures/ };
-  t.match(reasons((await render(files)).skipped), { ...expected, typo: /does not exist/ }, 'with --render');
+  t.match(
+    reasons((await render(files)).skipped),
+    { ...expected, typo: /does not exist/, bundle: /patches what Fleet/ },
+    'with --render',
+  );
   t.match(reasons((await report(['test'], { cwd: scratch(files) })).skipped), expected, 'and without');
 });
 

@@ -5,12 +5,15 @@ import { metadataOf, type KubeObject } from '../../kube/object.js';
 import { asFields, asString, at, withValue, type Fields } from '../../text/value.js';
 import { parseDocuments } from '../../text/yaml.js';
 import { splitYaml } from '../../text/yaml-split.js';
+import { foldersAbove } from '../render/checkout.js';
 import { NotExamined, type Output, type Rendered, type Workspace } from '../render/deployer.js';
 import { objectsIn } from '../render/output.js';
 import { ProgramFailure, run, type Files } from '../render/programs.js';
+import { isWithin } from '../render/repository.js';
 import { Copy, kustomizationIn, PLUGIN, TEMPLATED, type Editor } from './copy.js';
 
 const ORIGIN = 'config.kubernetes.io/origin';
+const LACKS_TARGET = /no matches|no resource matches|nothing selected|failed to find|does not exist|unable to find/;
 
 export interface Build {
   readonly folder: string;
@@ -36,6 +39,10 @@ function withOrigin(built: KubeObject, folder: string): Rendered {
   return { object, writtenIn: file !== undefined && existsSync(file) ? file : kustomizationIn(folder) };
 }
 
+/** Fleet adds its chart's output to the resources of a kustomization below its fleet.yaml. */
+const isInFleetBundle = (folder: string, root: string): boolean =>
+  foldersAbove(folder).some((each) => isWithin(root, each) && existsSync(path.join(each, 'fleet.yaml')));
+
 /** If a remote base cannot be had, the rest is built without it. */
 async function print({ folder, edit }: Build, workspace: Workspace, keepsRemotes = true): Promise<[string, Copy]> {
   const copy = new Copy(workspace, keepsRemotes);
@@ -50,11 +57,11 @@ async function print({ folder, edit }: Build, workspace: Workspace, keepsRemotes
     if (/external plugins disabled|--enable-helm/.test(error.message)) throw new NotExamined(PLUGIN);
     if (copy.hasTemplates) throw new NotExamined(TEMPLATED);
     // A patch or a replacement fails when its target is among what was left out.
-    if (
-      copy.leftOut !== 'nothing' &&
-      /no matches|no resource matches|nothing selected|failed to find|does not exist|unable to find/.test(error.message)
-    )
+    if (!LACKS_TARGET.test(error.message)) throw error;
+    if (copy.leftOut !== 'nothing')
       throw new NotExamined('it does not build without the parts of it that were skipped; see those');
+    if (isInFleetBundle(folder, workspace.repository.root))
+      throw new NotExamined('it patches what Fleet renders; pipe the result to: policies test -');
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { asStringMap, type Fields } from '../../text/value.js';
 import type { Surroundings } from './deployer.js';
 
 /** How SOPS writes an encrypted value. */
-const ENCRYPTED = 'ENC[';
+export const ENCRYPTED = 'ENC[';
 
 function dataOf(object: KubeObject): Map<string, string> {
   const decoded = Array.from(asStringMap(object.data), ([key, value]): [string, string] => [
