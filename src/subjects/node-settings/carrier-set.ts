@@ -1,6 +1,7 @@
 import { isKubeObject } from '../../kube/object.js';
 import type { Source } from '../../text/source.js';
 import { at } from '../../text/value.js';
+import { completedByScripts } from './completed-by-scripts.js';
 import { isKubeEdge, KUBELET_VERSION_PATH, nodeFactsOf, type NodeFacts } from './node-facts.js';
 import { describeTogether } from './read-documents.js';
 import { describeTemplates } from './read-script.js';
@@ -59,7 +60,9 @@ export function problemsIn(source: Source): FileProblems {
 /** The nodes that take more than one source to describe, listed under the source that each is reported on. */
 function describeJointly(all: readonly SourceContents[]): Map<Source, NodeDescription[]> {
   const bySource = new Map<Source, NodeDescription[]>();
-  for (const description of [...describeTogether(all), ...describeTemplates(all)]) {
+  const rendered = describeTemplates(all);
+  const others = [...all.flatMap(({ descriptions }) => descriptions), ...rendered];
+  for (const description of [...completedByScripts(describeTogether(all), others), ...rendered]) {
     const descriptions = bySource.get(description.origin.source) ?? [];
     descriptions.push(description);
     bySource.set(description.origin.source, descriptions);

@@ -80,9 +80,13 @@ export function isCollection(field: string): field is CollectionName {
   return (COLLECTIONS as readonly string[]).includes(field);
 }
 
-/** Besides templates, `$VAR` and `$(command)` are filled in by something else first. No real value holds a `$`. */
+/** What installers fill in with sed, or a format string: `__CPUS__`, `<cpus>`, `@CPUS@`, `%CPUS%`, `%s` or `NODE_CPUS`. */
+const MARKER = /__[a-z]\w{0,99}__|<[a-z][\w -]{0,99}>|([@#])[a-z]\w{0,99}\1|(?<![\d%])%(?:[a-z[(]|\.\d)/i;
+const CONSTANT_NAME = /^[A-Z]{1,99}_[A-Z\d_]{1,99}(?:m|i|%)?$/;
+
+/** Besides templates, `$VAR`, `$(command)` and markers are filled in by something else first. No real value has one. */
 export function isUnknown(text: string): boolean {
-  return text.includes('$') || hasPlaceholder(text);
+  return text.includes('$') || hasPlaceholder(text) || MARKER.test(text) || CONSTANT_NAME.test(text);
 }
 
 /** Whether a placeholder stands for the whole text, as when it takes the place of a file's content. */
