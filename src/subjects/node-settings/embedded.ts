@@ -86,6 +86,12 @@ export class Embedded {
     return parsed.documents.map((document) => cursorIn(text, document));
   }
 
+  /** Notes content that is past a limit. */
+  refuse(origin: Origin, reason: string): false {
+    this.unchecked ??= { origin, reason };
+    return false;
+  }
+
   noteUnread(reason: string): void {
     this.unread ??= reason;
   }
@@ -109,10 +115,5 @@ export class Embedded {
     if (this.pieces > TOTAL_PIECES) return this.refuse(origin, 'the object embeds too many files and documents');
     if (Math.max(this.inflated, this.parsed) <= TOTAL_CHARACTERS) return true;
     return this.refuse(origin, 'the object embeds more than 2 MiB in all');
-  }
-
-  private refuse(origin: Origin, reason: string): false {
-    this.unchecked ??= { origin, reason };
-    return false;
   }
 }

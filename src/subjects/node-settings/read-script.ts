@@ -12,7 +12,7 @@ import { mentionsService, mentionsSettings } from './scripts/mentions.js';
 import { Renderer } from './scripts/render.js';
 import { parseTemplate, type Template } from './scripts/template-syntax.js';
 import { terraformStrings } from './scripts/terraform.js';
-import { UnreadableError } from './scripts/text-builder.js';
+import { refusalFor, UnreadableError } from './scripts/text-builder.js';
 import { NO_CONTENTS, type SourceContents } from './source-contents.js';
 
 const LARGEST_FILE = 2 ** 20;
@@ -77,8 +77,8 @@ export function readScript(text: Text, language: Language): SourceContents {
   try {
     return readMentioned(text, language);
   } catch (error) {
-    if (!(error instanceof UnreadableError)) throw error;
-    return isMentioned ? { ...NO_CONTENTS, unread: error.message } : NO_CONTENTS;
+    const unread = refusalFor(error);
+    return isMentioned ? { ...NO_CONTENTS, unread } : NO_CONTENTS;
   }
 }
 
@@ -100,9 +100,8 @@ function describeFolder(templates: readonly Template[], variables: readonly Curs
       rendered.push(used);
     }
   } catch (error) {
-    if (!(error instanceof UnreadableError)) throw error;
     const origin = first.source.originAt(() => 1);
-    found.descriptions.push({ origin, layers: [], unchecked: { origin, reason: error.message } });
+    found.descriptions.push({ origin, layers: [], unchecked: { origin, reason: refusalFor(error) } });
   }
   return found.descriptions;
 }

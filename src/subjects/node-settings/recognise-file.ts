@@ -6,7 +6,7 @@ import { configLayer, isKubeletConfiguration, jsonPatchLayer } from './formats/c
 import type { ConfigFile, NodeFile } from './node-file.js';
 import type { Cursor, Text } from './origin.js';
 import { readDocker, readToml } from './formats/runtime-configs.js';
-import { readServiceFile } from './service.js';
+import { readK3sUnit, readServiceFile } from './service.js';
 
 const NODE_FILE =
   /\.(?:service|slice|conf|toml|env)$|(?:^|\/)crio\.conf\.d\/[^/]+$|(?:^|\/)(?:kubelet|kubelet[-_.]config)$/i;
@@ -62,5 +62,7 @@ export function readTextFile(file: string, text: Text, embedded: Embedded): Node
   }
   if (/\.(?:ya?ml|json)$/i.test(file)) return [];
   const runtime = readToml(file, text, embedded);
-  return runtime.length > 0 ? runtime : readServiceFile(file, text, embedded);
+  if (runtime.length > 0) return runtime;
+  const service = readServiceFile(file, text, embedded);
+  return service.length > 0 ? service : readK3sUnit(file, text, embedded);
 }

@@ -1,5 +1,6 @@
 /** The kubelet's systemd service: its unit, drop-ins and environment files, resolved to flags and variables. */
 import { posix } from 'node:path';
+import { k3sCommand, kubeletArg } from './carriers/k3s.js';
 import { cgroupsCreatedBy } from './cgroups.js';
 import type { Embedded } from './embedded.js';
 import { parseFlags, type Argument } from './formats/flags.js';
@@ -32,6 +33,22 @@ export function readServiceFile(file: string, text: Text, embedded: Embedded): S
   if (!isKubelets) return [];
   const role = !isUnit ? 'environment' : /\.conf$/i.test(file) ? 'unit-drop-in' : 'unit';
   return [{ ...unit, role, file, text }];
+}
+
+/** The unit that k3s's installer writes, or RKE2's, which passes each of the kubelet's flags as a `--kubelet-arg`. */
+export function readK3sUnit(file: string, text: Text, embedded: Embedded): KubeletCommand[] {
+  const isK3s = text.content.includes('--kubelet-arg') && text.content.includes('ExecStart=');
+  if (!isK3s || !embedded.admits(text, { characters: LARGEST_FILE })) return [];
+  const { command } = parseUnit(text.content);
+  const flags = (command ? argumentsOf({ ...command, from: text }) : []).flatMap(
+    ({ text: word, origin }, index, all) => {
+      if (all[index - 1]?.text === '--kubelet-arg') return kubeletArg(word, origin);
+      return word.startsWith('--kubelet-arg=')
+        ? kubeletArg(word.slice('--kubelet-arg='.length).replace(/^(["'])(.*)\1$/, '$2'), origin)
+        : [];
+    },
+  );
+  return flags[0] ? [k3sCommand(file, flags[0].origin, flags)] : [];
 }
 
 /** Groups the files on disk into services. A service has at most one unit, one folder of packaged drop-ins, one of local drop-ins, kubeadm's environment file and one other. */

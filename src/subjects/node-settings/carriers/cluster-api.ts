@@ -3,12 +3,15 @@ import { posix } from 'node:path';
 import { asFields } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
 import { lastValue } from '../formats/flags.js';
+import { hiddenOverride } from '../layer.js';
+import { mentionsSettings, RUNTIME_DRIVER } from '../scripts/mentions.js';
 import { cloudInitFiles, describeWrittenNodes, readWrittenFiles } from '../written-files.js';
-import type { Cursor } from '../origin.js';
+import { textAt, type Cursor, type Text } from '../origin.js';
 import type { NodeFile, Registration } from '../node-file.js';
 import { declaredVersion, KUBELET_DRIVER, type NodeDescription } from '../node-description.js';
-import type { Carrier } from './carrier.js';
+import type { Carrier, NestedReader } from './carrier.js';
 import { kubeadmDriver, readRegistration } from './kubeadm.js';
+import { describeObjectScript } from './object-scripts.js';
 
 interface Phase {
   readonly configuration: Cursor;
@@ -59,7 +62,43 @@ function descriptionsOf(object: Cursor, spec: Cursor, embedded: Embedded): NodeD
   });
 }
 
+/** The scripts among the files, and the commands that run before kubeadm starts the kubelet. */
+function scriptsOf(spec: Cursor, embedded: Embedded): Text[] {
+  const commands = [...spec.at('bootCommands').items(), ...spec.at('preKubeadmCommands').items()];
+  return [
+    ...cloudInitFiles(spec.at('files'), embedded).flatMap(({ path, open }) =>
+      /\.(?:sh|bash)$|\/s?bin\//.test(path) ? (open() ?? []) : [],
+    ),
+    ...commands.map(({ string = '', origin }) => textAt(origin, string)),
+  ];
+}
+
+/** Whether a script may change what the object says: it names a setting, or edits kubeadm's own config. */
+function mayOverride({ content }: Text): boolean {
+  // A cgroup that it creates may be named after the reservation.
+  const rest = content.replace(/\/sys\/fs\/cgroup\S*|-reserved\.slice/g, '');
+  return mentionsSettings(rest) || (/\b(?:sed|yq)\b/.test(rest) && /\/kubeadm[\w-]{0,30}\.ya?ml/.test(rest));
+}
+
+function withScripts(object: Cursor, spec: Cursor, embedded: Embedded, nested: NestedReader): NodeDescription[] {
+  const declared = descriptionsOf(object, spec, embedded);
+  const scripts = scriptsOf(spec, embedded);
+  const overrides = scripts.some(mayOverride) ? [[hiddenOverride(spec.origin)]] : [];
+  const editsRuntime = scripts.some(({ content }) => RUNTIME_DRIVER.test(content));
+  const version = declaredVersion(object.at('spec', 'version'));
+  return [
+    ...declared.map((node) => ({
+      ...node,
+      layers: [...node.layers, ...overrides],
+      ...(editsRuntime && { runtimeFiles: [] }),
+    })),
+    ...scripts
+      .flatMap((text) => describeObjectScript(text, embedded, nested))
+      .map((node): NodeDescription => ({ ...node, scope: 'script', version, runsOn: 'other-cluster' })),
+  ];
+}
+
 /** `path` leads to the KubeadmConfigSpec. */
 export function clusterApi(...path: string[]): Carrier {
-  return { descriptions: (object, embedded) => descriptionsOf(object, object.at(...path), embedded) };
+  return { descriptions: (object, embedded, nested) => withScripts(object, object.at(...path), embedded, nested) };
 }

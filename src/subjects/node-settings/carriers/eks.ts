@@ -22,6 +22,7 @@ import { readToml } from '../formats/runtime-configs.js';
 import { stockContainerd, type RuntimeFile } from '../runtimes.js';
 import { mentionsSettings } from '../scripts/mentions.js';
 import type { Carrier, NestedReader } from './carrier.js';
+import { describeObjectScript } from './object-scripts.js';
 
 /** Its size depends on the instance type. */
 export const KUBE_RESERVED: Defaults = { 'kubeReserved.memory': undefined, 'kubeReserved.cpu': undefined };
@@ -101,17 +102,13 @@ function hiddenUserData({ string = '', origin }: Cursor): Layer {
   return isPlaceholderAlone(string) ? [hiddenOverride(origin)] : [];
 }
 
-/** These scripts may be parsed while the API server waits. */
-const LARGEST_SCRIPT = 32 * 1024;
-
 /** The settings in the shell scripts of user data. Its NodeConfigs are judged apart, since they are not in doubt. */
 function describeScripts({ string = '', origin }: Cursor, embedded: Embedded, nested: NestedReader): NodeDescription[] {
   const whole = mentionsSettings(string) ? embedded.decode(string, origin) : undefined;
   if (!whole) return [];
   return (isMime(whole.content) ? mimeTexts(whole, embedded, 'text/') : [whole])
     .filter(({ content }) => content.startsWith('#!') || !content.includes('node.eks.aws'))
-    .filter((text) => mentionsSettings(text.content) && embedded.admits(text, { characters: LARGEST_SCRIPT }))
-    .flatMap(nested.script)
+    .flatMap((text) => describeObjectScript(text, embedded, nested))
     .map((node) => ({ ...node, scope: 'script', isPool: true }));
 }
 

@@ -40,7 +40,10 @@ export function extract(snippets: readonly Snippet[], commandLines: readonly Tex
     const { text, path = 'unnamed', mayBeProse } = snippet;
     if (!isRelevant(text.content)) return;
     if (depth > MAX_DEPTH) {
-      embedded.noteUnread(`it nests scripts more than ${MAX_DEPTH} deep`);
+      embedded.refuse(
+        text.originAt(() => 1),
+        `it nests scripts more than ${MAX_DEPTH} deep`,
+      );
     } else if (isMime(text.content)) {
       for (const part of mimeTexts(text, embedded)) addSnippet({ text: part }, depth + 1);
     } else if (isData(snippet)) {
@@ -54,6 +57,11 @@ export function extract(snippets: readonly Snippet[], commandLines: readonly Tex
       addFlags([text]);
     } else if (embedded.admits(text)) {
       const scan = scanShell(text);
+      if (scan.refusal)
+        embedded.refuse(
+          text.originAt(() => 1),
+          scan.refusal,
+        );
       found.editsRuntime ||= scan.editsRuntime;
       if (scan.problem) embedded.noteUnread(scan.problem);
       for (const each of scan.snippets) addSnippet(each, depth + 1);

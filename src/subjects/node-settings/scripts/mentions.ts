@@ -4,7 +4,7 @@
 const SETTINGS =
   /KubeletConfiguration|(?:system|kube)(?:R|-r)eserved|enforceNodeAllocatable|enforce-node-allocatable|eviction(?:Hard|Soft|-hard|-soft|-minimum)|(?:cpu|memory)(?:ManagerPolicy|-manager-policy)|reserved(?:SystemCPUs|-cpus|-memory)|cgroups-per-qos|cgroup-driver|HTTP2_READ_IDLE/;
 
-const KUBELET_SERVICE = /ExecStart=.{0,200}kubelet|KUBELET_\w{0,50}(?:ARGS|OPTS)/;
+const KUBELET_SERVICE = /ExecStart=.{0,200}kubelet|KUBELET_\w{0,50}(?:ARGS|OPTS)|^kubelet-arg\+?:/m;
 
 /** What sets a runtime's cgroup driver. */
 export const RUNTIME_DRIVER = /SystemdCgroup|native\.cgroupdriver|cgroup_manager/i;

@@ -6,7 +6,8 @@ import { COMPUTED } from '../layer.js';
 import type { Text } from '../origin.js';
 import { isRelevant, mentionsSettings, RUNTIME_DRIVER } from './mentions.js';
 import { forEachChild, parseShell } from './parsers.js';
-import { lineFinder, TextBuilder } from './text-builder.js';
+import { checkSubstitutionDepth, checkSubstitutions } from './shell-limits.js';
+import { lineFinder, refusalFor, TextBuilder } from './text-builder.js';
 
 /** A piece of text that a script or template holds or produces. */
 export interface Snippet {
@@ -23,6 +24,8 @@ export interface ShellScan {
   readonly commandLines: Text[][];
   /** Why some of what it says about the kubelet was not understood. */
   problem?: string;
+  /** The limit that it is past. Nothing else is then said about it. */
+  readonly refusal?: string;
   /** It changes a runtime's cgroup driver in a file, so the configs that it writes are not final. */
   editsRuntime: boolean;
 }
@@ -30,9 +33,6 @@ export interface ShellScan {
 /** Their arguments are patterns and programs, and not the kubelet's flags. */
 const SEARCHES = /^(?:[ef]?grep|pgrep|test|\[)$/;
 const EDITS = /^(?:sed|awk|perl|jq|yq)$/;
-
-const MAX_SUBSTITUTIONS = 8;
-const TOO_DEEP = `it nests substitutions more than ${MAX_SUBSTITUTIONS} deep`;
 
 const inHeredoc = (raw: string): string => raw.replace(/\\([$`\\])/g, '$1');
 const inDoubleQuotes = (raw: string): string => raw.replace(/\\([$`\\"])/g, '$1');
@@ -58,8 +58,8 @@ class Scanner {
       // The parser reads a substitution again for each level, so it is entered only when that may pay. In backticks,
       // its offsets may count in a text of its own.
       if (!isRelevant(node.text) || node.text.startsWith('`')) return;
-      if (depth < MAX_SUBSTITUTIONS) forEachChild(node, (child) => this.visit(child, [], depth + 1));
-      else this.scan.problem ??= TOO_DEEP;
+      checkSubstitutionDepth(depth + 1);
+      forEachChild(node, (child) => this.visit(child, [], depth + 1));
     } else if (node.type === 'Pipeline') {
       node.commands.forEach((each, index) => this.visit(each, node.commands.slice(index + 1, index + 4), depth));
     } else {
@@ -75,13 +75,21 @@ class Scanner {
     const heredocs = command.redirects
       .filter((each) => each.type === 'HereDoc')
       .filter(({ body }) => isRelevant(body.text));
+    const hereStrings = command.redirects.flatMap((each) =>
+      each.type === 'HereString' && each.target && isRelevant(each.target.text) ? each.target : [],
+    );
     const line = words.map(({ text }) => text).join(' ');
-    if (heredocs.length === 0 && !isRelevant(line)) return;
+    if (heredocs.length + hereStrings.length === 0 && !isRelevant(line)) return;
 
     const path = this.targetOf([command, ...pipeline]);
     const isPrinted = path === undefined && pipeline.length === 0 && /^(?:cat|echo|printf)$/.test(name);
-    for (const heredoc of heredocs)
-      this.scan.snippets.push({ text: this.heredocText(heredoc), path, mayBeProse: isPrinted });
+    const inputs = [
+      ...heredocs.map((each) => this.heredocText(each)),
+      ...hereStrings.map((each) => this.wordsText([each])),
+    ];
+    if (name === 'printf')
+      inputs.push(this.printfText(words.filter(({ value }) => !/^(?:sudo|printf|--)$/.test(value))));
+    for (const text of inputs) this.scan.snippets.push({ text, path, mayBeProse: isPrinted });
     if (EDITS.test(name)) {
       this.scan.editsRuntime ||= RUNTIME_DRIVER.test(line);
       if (mentionsSettings(line)) this.scan.problem ??= `it edits them with ${name}`;
@@ -131,12 +139,23 @@ class Scanner {
     return text.build();
   }
 
+  /** A format of `%s` alone prints the arguments, a line each. In any other, a verb is a value that is not known. */
+  private printfText(words: readonly Word[]): Text {
+    if (/^%s(?:\\n)?$/.test(words[0]?.value ?? '')) return this.wordsText(words.slice(1), false, '\n');
+    if (words.slice(1).some(({ text }) => mentionsSettings(text))) this.scan.problem ??= 'it builds them with printf';
+    const format = this.wordsText(words.slice(0, 1), true);
+    return {
+      ...format,
+      content: format.content.replace(/%%|%[-\d.]{0,9}[a-z]/g, (verb) => (verb === '%%' ? '%' : UNKNOWN)),
+    };
+  }
+
   /** `readsEscapes`: the command turns `\n` into a line end, as `echo -e` does. */
-  private wordsText(words: readonly Word[], readsEscapes = false): Text {
+  private wordsText(words: readonly Word[], readsEscapes = false, separator = ' '): Text {
     const text = new TextBuilder(this.script, this.lineAt(words[0]?.pos ?? 0));
     const finish = (value: string): string => (readsEscapes ? value.replaceAll('\\n', '\n') : value);
     for (const [index, { parts, value, pos }] of words.entries()) {
-      if (index > 0) text.add(' ', this.lineAt(pos));
+      if (index > 0) text.add(separator, this.lineAt(pos));
       if (!parts) text.add(value, this.lineAt(pos));
       for (const part of parts ?? []) {
         if (part.type === 'DoubleQuoted') this.addParts(text, part.parts, (raw) => finish(inDoubleQuotes(raw)));
@@ -161,22 +180,16 @@ class Scanner {
   }
 }
 
-/** The parser reads a text again for each substitution around it, so deep nesting is refused before it starts. */
-function nestsTooDeep(content: string): boolean {
-  let depth = 0;
-  for (const [sign] of content.matchAll(/[$<>]\(|\)/g)) {
-    depth = Math.max(0, depth + (sign === ')' ? -1 : 1));
-    if (depth > MAX_SUBSTITUTIONS) return true;
-  }
-  return false;
-}
-
 export function scanShell(script: Text): ShellScan {
-  if (nestsTooDeep(script.content)) return { snippets: [], commandLines: [], editsRuntime: false, problem: TOO_DEEP };
-  const parsed = parseShell(script.content);
-  const scanner = new Scanner(script);
-  scanner.visit(parsed);
-  const { scan } = scanner;
-  if (parsed.errors?.length) scan.problem ??= 'some of its shell code does not parse';
-  return scan;
+  try {
+    checkSubstitutions(script.content);
+    const parsed = parseShell(script.content);
+    const scanner = new Scanner(script);
+    scanner.visit(parsed);
+    const { scan } = scanner;
+    if (parsed.errors?.length) scan.problem ??= 'some of its shell code does not parse';
+    return scan;
+  } catch (error) {
+    return { snippets: [], commandLines: [], editsRuntime: false, refusal: refusalFor(error) };
+  }
 }

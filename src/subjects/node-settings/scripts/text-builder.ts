@@ -65,3 +65,11 @@ export function lineFinder(content: string): (offset: number) => number {
 
 /** A script or template that cannot be read. The message completes "was not checked, because…", and quotes nothing. */
 export class UnreadableError extends Error {}
+
+/** Why a script or template is refused. An error that has another cause is thrown on. */
+export function refusalFor(error: unknown): string {
+  if (error instanceof UnreadableError) return error.message;
+  // The parsers recurse once for each operator, so an expression of thousands of terms overflows the stack.
+  if (error instanceof RangeError) return 'an expression in it is too long or nests too deep';
+  throw error;
+}
