@@ -1,6 +1,7 @@
 /** The nodes that a pod could run on if the fleet were empty. */
 import type { ClusterNode } from '../kube/nodes.js';
 import type { Placement } from '../kube/placement.js';
+import { spend } from '../text/budget.js';
 import { anyIsCertain, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
 import type { Fleet } from './fleet.js';
 
@@ -37,10 +38,12 @@ export class Eligibility {
   }
 
   rejectionsOf(node: ClusterNode): readonly Rejection[] {
+    spend(1);
     return runChecks(this.#checks, node);
   }
 
   admits(node: ClusterNode): boolean {
+    spend(1);
     return this.#checks.every((check) => check(node).length === 0);
   }
 

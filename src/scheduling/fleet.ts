@@ -5,6 +5,7 @@ import { keyOf } from '../kube/object.js';
 import { matches, type Term } from '../kube/selector.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Index, IndexDefinition } from '../state/indexes.js';
+import { spend } from '../text/budget.js';
 import { remember } from '../text/memo.js';
 import { NestedMultiMap } from '../text/multi-map.js';
 import { project } from '../text/shape.js';
@@ -52,7 +53,10 @@ export class Fleet implements Index<ClusterNode> {
   some(terms: readonly Term[], test: (node: ClusterNode) => boolean): boolean {
     for (const term of terms) {
       for (const group of this.#candidates(term).groups) {
-        for (const node of group) if (matches(node.labels, term) && test(node)) return true;
+        for (const node of group) {
+          spend(1);
+          if (matches(node.labels, term) && test(node)) return true;
+        }
       }
     }
     return false;

@@ -75,10 +75,9 @@ function roomSpread(
   nodes: readonly ClusterNode[],
   perNode: number,
   rule: Spread,
-  fleet: Fleet,
+  { sure, most }: Domains,
 ): Room {
   spend(nodes.length);
-  const { sure, most } = domainsOf(pods, rule, fleet);
   const byDomain = new Map<string | undefined, ClusterNode[]>();
   for (const node of nodes) remember(byDomain, node.labels.get(rule.topologyKey), () => []).push(node);
   const rooms = Array.from(byDomain, ([domain, members]) => ({
@@ -95,17 +94,34 @@ function roomSpread(
   };
 }
 
+/** A host port makes the domains smaller. What it rules out by itself is for the port policies to report. */
+const perNodeInDomain = ({ placement, podSet }: JudgedPods): number =>
+  placement.isDaemon || podSet.hostPorts.size > 0 ? 1 : Infinity;
+
+/** The worst that the rest of a fleet can do to a spread is to add a domain that takes no pod. */
+const ONE_EMPTY_DOMAIN: Domains = { sure: new Set([undefined]), most: 1 };
+
+/** How many pods these nodes hold whatever other nodes there are. Each must be able to take one pod. */
+export function leastRoomOn(pods: JudgedPods, nodes: readonly ClusterNode[]): number {
+  const perNode = perNodeInDomain(pods);
+  return pods
+    .derive(ownRulesOf)
+    .spread.reduce(
+      (least, rule) => Math.min(least, roomSpread(pods, nodes, perNode, rule, ONE_EMPTY_DOMAIN).pods),
+      roomApart(pods, nodes, Infinity).pods,
+    );
+}
+
 /** Each of the nodes must be able to take one pod. */
 export function roomOn(pods: JudgedPods, nodes: readonly ClusterNode[], fleet: Fleet): Room {
   const { isDaemon } = pods.placement;
   let room = roomApart(pods, nodes, isDaemon ? 1 : Infinity);
   const { spread } = pods.derive(ownRulesOf);
   if (spread.length === 0) return room;
-  // A host port makes the domains smaller. What it rules out by itself is for the port policies to report.
-  const perNode = isDaemon || pods.podSet.hostPorts.size > 0 ? 1 : Infinity;
+  const perNode = perNodeInDomain(pods);
   const unspread = roomApart(pods, nodes, perNode).pods;
   for (const rule of spread) {
-    const found = roomSpread(pods, nodes, perNode, rule, fleet);
+    const found = roomSpread(pods, nodes, perNode, rule, domainsOf(pods, rule, fleet));
     if (found.pods < Math.min(unspread, room.pods)) room = found;
   }
   return room;

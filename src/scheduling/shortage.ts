@@ -4,7 +4,7 @@ import { isAboutFit, rulesOut } from './filters/filter.js';
 import type { Fleet } from './fleet.js';
 import type { JudgedPods } from './judged.js';
 import { ownRulesOf } from './own-pods.js';
-import { roomOn, type Room } from './room.js';
+import { leastRoomOn, roomOn, type Room } from './room.js';
 
 export interface Shortage {
   readonly wanted: number;
@@ -43,17 +43,19 @@ function offerOf(pods: JudgedPods, fleet: Fleet): Offer {
 /** Past this many nodes, it is quicker to work out the whole fleet once and share the answer. */
 const QUICK_LOOK = 64;
 
-/** Most workloads fit on the first few nodes. Only under a spread can more nodes mean less room. */
+/** Most workloads fit on the first few nodes. */
 function fitsFirstNodes(pods: JudgedPods, fleet: Fleet): boolean {
   const { eligibility, placement, podSet } = pods;
-  if (placement.isDaemon || pods.derive(ownRulesOf).spread.length > 0) return false;
+  if (placement.isDaemon) return false;
+  // Neighbours often share a domain, so a spread needs more nodes than pods.
+  const enough = pods.derive(ownRulesOf).spread.length > 0 ? QUICK_LOOK : podSet.replicas;
   const first = new Set<ClusterNode>();
   let seen = 0;
   fleet.some(placement.terms, (node) => {
     if (eligibility.admits(node)) first.add(node);
-    return first.size >= podSet.replicas || ++seen >= QUICK_LOOK;
+    return first.size >= enough || ++seen >= QUICK_LOOK;
   });
-  return roomOn(pods, [...first], fleet).pods >= podSet.replicas;
+  return leastRoomOn(pods, [...first]) >= podSet.replicas;
 }
 
 export function predictShortage(pods: JudgedPods, fleet: Fleet): Shortage | undefined {

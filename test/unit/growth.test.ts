@@ -100,6 +100,62 @@ t.test('no generated shape takes more steps than its size, up to a logarithm', a
   t.ok(growthOf(unrelatedRole) <= MOST_GROWTH, 'nor does a role beside many agents');
 });
 
+const own = { labelSelector: { matchLabels: { app: 'web' } } };
+const APART = {
+  affinity: {
+    podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOSTNAME, ...own }] },
+  },
+};
+const spreadBy = (topologyKey, rest = {}) => ({
+  topologySpreadConstraints: [{ topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule', ...own, ...rest }],
+});
+const asking = (requests, image) => ({ containers: [{ name: 'app', image, resources: { requests } }] });
+
+/** Workloads without a host port, for a fleet of `count` nodes. */
+const WITHOUT_PORTS = {
+  'one replica on each node': (count) => ({
+    replicas: count,
+    ...APART,
+    spec: { strategy: { rollingUpdate: { maxUnavailable: 0 } } },
+  }),
+  'more replicas than a spread holds': (count, image) => ({
+    replicas: count * 9,
+    ...spreadBy(HOSTNAME),
+    ...asking({ cpu: '1' }, image),
+  }),
+  'a spread over nodes that it does not select': () => ({
+    replicas: 2,
+    ...spreadBy('zone', { nodeAffinityPolicy: 'Ignore' }),
+  }),
+  'anti-affinity': () => APART,
+  'too large for any node': (count, image) => ({ replicas: count, ...asking({ cpu: '100', memory: '1Ti' }, image) }),
+  'a mistyped hostname': () => ({ nodeSelector: { [HOSTNAME]: 'm1' } }),
+  'a mistyped key': () => ({ nodeSelector: { zoen: 'z1' } }),
+};
+
+/** A new image for a Deployment, or for a grid with a copy of it on each node. */
+function updateWithoutPorts(count, options, isGrid = false) {
+  const [object, old] = ['app:2', 'app:1']
+    .map((image) => workload('Deployment', 'web', { image, ...options(count, image) }))
+    .map((each) => (isGrid ? SITE_KINDS.DeploymentGrid(each) : each));
+  const state = times(count, (index) => node(`n${index}`, { ...EDGE, site: `s${index}`, zone: `z${index % 3}` }));
+  return { state, body: review(object, old) };
+}
+
+t.test('nor does a workload without a host port', async (t) => {
+  const growth = (options, isGrid) => growthOf((count) => updateWithoutPorts(count, options, isGrid));
+  for (const [name, options] of Object.entries(WITHOUT_PORTS)) {
+    t.ok(growth(options, false) <= MOST_GROWTH, name);
+    t.ok(growth(options, true) <= MOST_GROWTH, `${name}, on every site`);
+  }
+  const eachNode = (count) => ({ replicas: count * 200, ...LARGE_PLACEMENTS['a term for each node'](0, count) });
+  t.ok(growth(eachNode, false) <= MOST_GROWTH, 'a term for each node');
+  const [small, large] = [100, 800].map((count) =>
+    stepsOf(updateWithoutPorts(count, () => ({ replicas: 3, ...spreadBy('zone') }))),
+  );
+  t.equal(large, small, 'a few pods that are spread take no look at the whole fleet');
+});
+
 /** Each rival can use every node but one of its own, so no two are alike, and together they need every node. */
 function unlikeRivals(count) {
   const avoiding = (index) =>

@@ -31,6 +31,7 @@ export function podsThatFit(node: ClusterNode, requests: readonly Request[]): nu
 
 /** What the node runs out of when it is to hold this many pods. */
 export function exhausted(node: ClusterNode, requests: readonly Request[], pods: number): Request[] {
+  spend(requests.length);
   return requests.filter(({ name, amount }) => amount * pods > allocatableOf(node, name));
 }
 
