@@ -1,21 +1,21 @@
 /** The smallest change that gives the pods a place, with real values. */
 import type { Finding } from '../../src/engine/policy.js';
-import type { ClusterNode } from '../../src/kube/nodes.js';
-import { amountOf, writtenRequests } from '../../src/kube/requests.js';
-import { REQUIRED_ANTI_AFFINITY } from '../../src/kube/topology.js';
+import { CORDON, HOSTNAME, type ClusterNode } from '../../src/kube/nodes.js';
+import { amountOf, isExtendedResource, writtenRequests } from '../../src/kube/requests.js';
+import { REQUIRED_ANTI_AFFINITY, type Spread } from '../../src/kube/topology.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
-import { exhausted } from '../../src/scheduling/filters/node-resources.js';
-import { taintsToTolerate } from '../../src/scheduling/filters/taints.js';
+import { isAboutFit } from '../../src/scheduling/filters/filter.js';
+import { allocatableOf, exhausted } from '../../src/scheduling/filters/node-resources.js';
+import { isPassing, taintsToTolerate } from '../../src/scheduling/filters/taints.js';
 import type { Fleet } from '../../src/scheduling/fleet.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
-import type { Limit } from '../../src/scheduling/room.js';
 import type { Shortage } from '../../src/scheduling/shortage.js';
 import type { Path } from '../../src/text/source.js';
 import { asFields, asList } from '../../src/text/value.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { describeNodes } from '../pod-sets.js';
 import { lowerRequests } from './largest-request.js';
-import { nearestKey, selectorFix } from './nearest-label.js';
+import { similar, similarKey, selectorFix } from './nearest-label.js';
 
 /** The field, from the pod spec, and what to do. */
 type Advice = readonly [field: Path, fix: string];
@@ -34,19 +34,38 @@ function resourcesField({ spec }: PodSet, name: string): Path {
   return asked.sort((a, b) => b.amount - a.amount)[0]?.field ?? [];
 }
 
-function forSpread({ rule, domains, empty }: Extract<Limit, { by: 'spread' }>): string {
-  const { topologyKey, minDomains, honoursTaints } = rule;
-  const soften = 'set whenUnsatisfiable to ScheduleAnyway';
-  if (domains < minDomains) return `lower minDomains from ${minDomains} to ${domains}, or ${soften}`;
-  if (empty === 0) return `raise maxSkew above ${rule.maxSkew}, or ${soften}`;
-  const leaveOut = `select only nodes that can take the pod${honoursTaints ? '' : ' (for tainted ones, set nodeTaintsPolicy to Honor)'}`;
-  return `${leaveOut}, since no pod can go to ${empty} of the ${domains} values of ${topologyKey}, or ${soften}`;
+/** How to keep the scheduler from counting domains that can take no pod. */
+function leaveOutEmpty(
+  { placement }: JudgedPods,
+  rule: Spread,
+  nodes: readonly ClusterNode[],
+  { unfit }: Shortage,
+): string {
+  const isTainted = !rule.honoursTaints && nodes.some((node) => taintsToTolerate(node, placement).length > 0);
+  const changes = [
+    ...(rule.honoursAffinity ? [] : ['set nodeAffinityPolicy to Honor']),
+    ...(isTainted ? ['set nodeTaintsPolicy to Honor'] : []),
+  ];
+  if (changes.length === 0 || unfit.some(({ labels }) => labels.has(rule.topologyKey))) {
+    changes.push('select only nodes that can take the pod');
+  }
+  return listAll(changes);
 }
 
-function forLimit(limit: Limit): Advice | undefined {
+function forLimit(pods: JudgedPods, shortage: Shortage, nodes: readonly ClusterNode[]): Advice | undefined {
+  const { limit } = shortage.room;
   if (limit.by === 'requests') return undefined;
-  if (limit.by === 'spread') return [SPREAD, forSpread(limit)];
-  return [REQUIRED_ANTI_AFFINITY, `make the anti-affinity by ${limit.topologyKey} preferred in place of required`];
+  if (limit.by === 'anti-affinity') {
+    return [REQUIRED_ANTI_AFFINITY, `make the anti-affinity by ${limit.topologyKey} preferred in place of required`];
+  }
+  const { rule, domains, empty } = limit;
+  const change =
+    domains < rule.minDomains
+      ? `lower minDomains from ${rule.minDomains} to ${domains}`
+      : empty === 0
+        ? `raise maxSkew above ${rule.maxSkew}`
+        : `${leaveOutEmpty(pods, rule, nodes, shortage)}, since no pod can go to ${empty} of the ${domains} values of ${rule.topologyKey}`;
+  return [SPREAD, `${change}, or set whenUnsatisfiable to ScheduleAnyway`];
 }
 
 function forSize({ placement, podSet }: JudgedPods, { usable, unfit, wanted }: Shortage): Advice | undefined {
@@ -63,7 +82,7 @@ function forMissingLabel({ placement }: JudgedPods, { unfit }: Shortage): Advice
   for (const key of placement.spreadKeys ?? []) {
     const lacking = unfit.filter(({ labels }) => !labels.has(key));
     if (lacking.length === 0) continue;
-    const other = nearestKey(key, lacking);
+    const other = similarKey(key, lacking) ?? (key === HOSTNAME ? undefined : HOSTNAME);
     const instead = other === undefined ? '' : `, or spread by a label that exists, such as ${other}`;
     return [SPREAD, `give ${describeNodes(lacking)} the label ${key}${instead}`];
   }
@@ -87,25 +106,50 @@ function forTaints({ placement, eligibility }: JudgedPods, nodes: readonly Clust
   return [['tolerations'], `tolerate ${listAll(tolerations)} to use node ${best.node.name}`];
 }
 
-function forMissingResource({ placement, podSet }: JudgedPods, { unfit: [node] }: Shortage): Advice {
-  const names = node ? exhausted(node, placement.requests, 1).map(({ name }) => name) : [];
-  if (names[0] === undefined) return [[], 'add nodes'];
+function forMissingResource({ placement, podSet }: JudgedPods, { unfit }: Shortage): Advice | undefined {
+  const names = unfit[0] ? exhausted(unfit[0], placement.requests, 1).map(({ name }) => name) : [];
+  const [first] = names;
+  if (first === undefined) return undefined;
+  const offered = unfit.flatMap((node) =>
+    Object.keys(node.allocatable).filter((name) => allocatableOf(node, name) > 0),
+  );
+  const other = isExtendedResource(first) ? similar(first, new Set(offered.filter(isExtendedResource))) : undefined;
   const instead = placement.isDaemon ? 'select only the nodes that have it' : 'add a node that has it';
-  return [resourcesField(podSet, names[0]), `drop the request for ${listAll(names)}, or ${instead}`];
+  const rename = other === undefined ? '' : `ask for ${other}, the nearest resource that exists, or `;
+  return [resourcesField(podSet, first), `${rename}drop the request for ${listAll(names)}, or ${instead}`];
+}
+
+function forAwaited(nodes: readonly ClusterNode[]): string {
+  const isOnlyUnwell = nodes.every(({ taints }) => taints.some(isPassing) && !taints.some(({ key }) => key === CORDON));
+  const keys = new Set(nodes.flatMap(({ taints }) => taints.filter(isPassing).map(({ key }) => key)));
+  return isOnlyUnwell
+    ? `clear the cause of ${listAll([...keys])} on ${describeNodes(nodes)}`
+    : `uncordon or bring back ${describeNodes(nodes)}`;
+}
+
+function advise(pods: JudgedPods, shortage: Shortage, matching: readonly ClusterNode[]): Advice {
+  const byLimit = forLimit(pods, shortage, matching);
+  if (byLimit) return byLimit;
+  // A toleration is no help on a node that would then turn the pod away for its size.
+  const fitting = matching.filter((node) => !pods.eligibility.rejectionsOf(node).some(isAboutFit));
+  const [bySize, byTaints] = [forSize(pods, shortage), forTaints(pods, fitting)];
+  if (bySize && byTaints && shortage.room.pods === 0) return [bySize[0], `${bySize[1]}, or ${byTaints[1]}`];
+  return (
+    bySize ??
+    forMissingLabel(pods, shortage) ??
+    byTaints ??
+    forMissingResource(pods, shortage) ??
+    forTaints(pods, matching) ?? [[], 'add nodes']
+  );
 }
 
 export function fixFor(pods: JudgedPods, shortage: Shortage, fleet: Fleet): Pick<Finding, 'path' | 'fix'> {
   const { placement, podSet } = pods;
   const { room, awaited } = shortage;
-  if (awaited.length > 0) return { path: podSet.specPath, fix: `uncordon or bring back ${describeNodes(awaited)}` };
+  if (awaited.length > 0) return { path: podSet.specPath, fix: forAwaited(awaited) };
   const matching = fleet.select(placement.terms);
   if (matching.length === 0) return selectorFix(pods, fleet);
-  const [field, fix] =
-    forLimit(room.limit) ??
-    forSize(pods, shortage) ??
-    forMissingLabel(pods, shortage) ??
-    forTaints(pods, matching) ??
-    forMissingResource(pods, shortage);
+  const [field, fix] = advise(pods, shortage, matching);
   const fewer = room.pods > 0 && !placement.isDaemon ? `run ${plural(room.pods, 'pod')}, or ` : '';
   return { path: [...podSet.specPath, ...field], fix: fewer + fix };
 }

@@ -4,6 +4,7 @@ import type { Placement } from '../../src/kube/placement.js';
 import { formatBytes } from '../../src/kube/quantity.js';
 import { isExtendedResource, type Request } from '../../src/kube/requests.js';
 import { allocatableOf, exhausted, podsThatFit } from '../../src/scheduling/filters/node-resources.js';
+import { spend } from '../../src/text/budget.js';
 
 /** Each resource that is tried takes a look at every node and at all the other resources. */
 const MOST_RESOURCES = 8;
@@ -13,7 +14,9 @@ const stepOf = (name: string): number => (name === 'cpu' || isExtendedResource(n
 
 function format(name: string, amount: number): string {
   if (name === 'cpu') return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
-  return isExtendedResource(name) ? String(amount) : formatBytes(BigInt(amount));
+  if (isExtendedResource(name)) return String(amount);
+  if (amount % 2 ** 20 !== 0 && amount % 1e6 === 0) return amount % 1e9 === 0 ? `${amount / 1e9}G` : `${amount / 1e6}M`;
+  return formatBytes(BigInt(amount));
 }
 
 /** The most of one resource that each pod may ask for, with the other requests as they are. 0 if that is no help. */
@@ -33,6 +36,7 @@ function largest(
     offers.reduce((sum, { steps, pods }) => sum + Math.min(pods, Math.floor(steps / asked)), 0) >= wanted;
   let [low, high] = [0, Math.min(Math.floor(request.amount / step), 2 ** 50)];
   while (low < high) {
+    spend(offers.length);
     const middle = Math.ceil((low + high) / 2);
     if (fits(middle)) low = middle;
     else high = middle - 1;
@@ -43,12 +47,12 @@ function largest(
 /** With several resources short at once, the pods are shared evenly among the nodes and must fit the smallest. */
 function shrinkAll({ requests }: Placement, nodes: readonly ClusterNode[], wanted: number): Map<Request, number> {
   const perNode = Math.ceil(wanted / nodes.length);
-  const best = nodes.toSorted(
-    (a, b) => exhausted(a, requests, perNode).length - exhausted(b, requests, perNode).length,
-  );
+  const best = nodes
+    .map((node) => ({ node, short: exhausted(node, requests, perNode) }))
+    .sort((a, b) => a.short.length - b.short.length);
   const amounts = new Map<Request, number>();
-  for (const node of best.slice(0, wanted)) {
-    for (const request of exhausted(node, requests, perNode)) {
+  for (const { node, short } of best.slice(0, wanted)) {
+    for (const request of short) {
       const step = stepOf(request.name);
       const share = Math.floor(allocatableOf(node, request.name) / perNode / step) * step;
       amounts.set(request, Math.min(share, amounts.get(request) ?? Infinity));

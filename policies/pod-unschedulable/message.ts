@@ -1,5 +1,6 @@
 /** Says why pods find no node as kube-scheduler would, with a count of nodes for each reason. */
 import type { ClusterNode } from '../../src/kube/nodes.js';
+import { isAboutFit, type Rejection } from '../../src/scheduling/filters/filter.js';
 import { NO_MATCH_REASON } from '../../src/scheduling/filters/node-affinity.js';
 import { exhausted, insufficient, podsThatFit } from '../../src/scheduling/filters/node-resources.js';
 import { SPREAD_NOT_MET } from '../../src/scheduling/filters/topology-spread.js';
@@ -22,6 +23,13 @@ function reasonsWhenFull({ placement }: JudgedPods, limit: Limit, node: ClusterN
   return lacking.length > 0 ? lacking.map(insufficient) : ['Too many pods'];
 }
 
+/** The scheduler stops at the first filter that turns a node away. Here a reason that lasts goes before one that passes. */
+function firstReasons(rejections: readonly Rejection[]): string[] {
+  const first = rejections.find(({ uncertainty }) => !uncertainty) ?? rejections.find(isAboutFit) ?? rejections[0];
+  if (first?.uncertainty !== 'requests') return first ? [first.reason] : [];
+  return rejections.filter(({ uncertainty }) => uncertainty === 'requests').map(({ reason }) => reason);
+}
+
 function countReasons(pods: JudgedPods, { usable, unfit, room }: Shortage, fleet: Fleet): string {
   const { placement, eligibility } = pods;
   const full = new Set(usable);
@@ -32,8 +40,8 @@ function countReasons(pods: JudgedPods, { usable, unfit, room }: Shortage, fleet
   for (const node of nodes) {
     const reasons = full.has(node)
       ? reasonsWhenFull(pods, room.limit, node)
-      : eligibility.rejectionsOf(node).map(({ reason }) => reason);
-    for (const reason of new Set(reasons)) counts.set(reason, (counts.get(reason) ?? 0) + 1);
+      : firstReasons(eligibility.rejectionsOf(node));
+    for (const reason of reasons) counts.set(reason, (counts.get(reason) ?? 0) + 1);
   }
   const sorted = [...counts].sort(([a, ofA], [b, ofB]) => ofB - ofA || (a < b ? -1 : 1));
   const others = sorted.length > MOST_REASONS ? [`and ${plural(sorted.length - MOST_REASONS, 'other reason')}`] : [];

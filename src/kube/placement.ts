@@ -2,7 +2,7 @@
 import { hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at, type Fields } from '../text/value.js';
 import { CORDON, HOSTNAME, NAME, NOT_READY, UNREACHABLE } from './nodes.js';
-import { readRequests, type Request } from './requests.js';
+import { hasUnknownRequests, readRequests, type Request } from './requests.js';
 import { equals, implies, readExpressions, readLabels, type Term } from './selector.js';
 import { readAntiAffinity, readSpread } from './topology.js';
 
@@ -29,6 +29,8 @@ export interface Placement {
   readonly isDaemon: boolean;
   readonly runtimeClassName?: string | undefined;
   readonly requests: readonly Request[];
+  /** A placeholder stands for some of the requests, so `requests` is only the least that the pod asks for. */
+  readonly mayAskMore?: true | undefined;
   /** The labels that a node must have, because the pods are to be spread by them. */
   readonly spreadKeys?: readonly string[] | undefined;
   /** A spread, or anti-affinity wider than a node, may leave some of the pods out although nodes are free. */
@@ -109,6 +111,7 @@ export function readPlacement(spec: Fields, isDaemon: boolean): Placement {
     isDaemon,
     runtimeClassName: asString(spec.runtimeClassName),
     requests: readRequests(spec),
+    mayAskMore: hasUnknownRequests(spec) || undefined,
     spreadKeys: spread.length > 0 ? [...new Set(spread.map(({ topologyKey }) => topologyKey))] : undefined,
     isKeptApart: spread.length > 0 || antiAffinity.some(({ topologyKey }) => topologyKey !== HOSTNAME),
     heldUpBy: nodeName === undefined ? holdUpOf(spec) : undefined,

@@ -1,5 +1,5 @@
 /** What a pod asks of its node, as `PodRequests` in kubernetes/component-helpers resource/helpers.go adds it up. */
-import { hasPlaceholder } from '../text/unknown.js';
+import { containsPlaceholder, hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asStringMap, type Fields } from '../text/value.js';
 import { parseQuantity } from './quantity.js';
 
@@ -79,6 +79,17 @@ export function readRequests(spec: Fields): Request[] {
     if (requested.has(name) || !totals.has(name)) totals.set(name, amount);
   }
   return listOf(totals);
+}
+
+/** Whether a placeholder may make the pod ask for more than `readRequests` gives. */
+export function hasUnknownRequests(spec: Fields): boolean {
+  return [spec, ...asList(spec.containers), ...asList(spec.initContainers)].some((part) => {
+    const { resources } = asFields(part);
+    if (!containsPlaceholder(resources)) return false;
+    return (
+      hasPlaceholder(resources) || containsPlaceholder([asFields(resources).requests, [...writtenRequests(resources)]])
+    );
+  });
 }
 
 /** `overhead` is the `overhead.podFixed` of a RuntimeClass. */

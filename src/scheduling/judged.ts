@@ -37,8 +37,14 @@ export class JudgedWorkload extends Derivable {
     this.fleet = fleetOf(cluster);
   }
 
-  /** For the pods of any workload, since other workloads' pods compete only for the nodes that they can use. */
+  /** For other workloads' pods, which compete only for the nodes that they are sure to be able to use. */
   eligibilityOf(written: Placement, namespace: string | undefined): Eligibility {
+    const eligibility = this.#eligibilityOf(written, namespace);
+    if (!written.mayAskMore || !this.fleet) return eligibility;
+    return eligibility.withPlacement({ ...eligibility.placement, certain: { terms: [], unless: 'placeholder' } });
+  }
+
+  #eligibilityOf(written: Placement, namespace: string | undefined): Eligibility {
     return new Eligibility(
       admittedPlacement(written, namespace, this.cluster),
       this.filters.filter((filter) => filter.looksAt === 'node'),
@@ -53,7 +59,7 @@ export class JudgedWorkload extends Derivable {
     const known = hasUnappliedChanges(template)
       ? { ...placement, requests: withoutAmounts(placement.requests) }
       : placement;
-    return new JudgedPods(this, podSet, this.eligibilityOf(known, this.workload.namespace));
+    return new JudgedPods(this, podSet, this.#eligibilityOf(known, this.workload.namespace));
   }
 }
 

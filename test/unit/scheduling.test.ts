@@ -27,6 +27,7 @@ const spread = (topologyKey, rest = {}) => ({
   topologySpreadConstraints: [{ topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule', ...own, ...rest }],
 });
 const sized = (name, allocatable, labels = EDGE) => ({ ...node(name, labels), status: { allocatable } });
+const taintedBy = (key) => ({ taints: [{ key, effect: 'NoSchedule' }] });
 const web = (options) => workload('Deployment', 'web', options);
 const two = [node('kiln-1', { zone: 'a' }), node('kiln-2', { zone: 'a' })];
 const cordoned = node('kiln-3', { zone: 'b' }, { unschedulable: true });
@@ -54,7 +55,7 @@ t.test('what pod-unschedulable says', async (t) => {
     [
       'a taint on a node that is also cordoned',
       web(),
-      /1 node\(s\) were unschedulable$/,
+      /available: 1 node\(s\) had untolerated taint \{gpu: a100\}$/,
       /^tolerate \{key: gpu[^}]*\} to use/,
       [{ ...tainted, spec: { ...tainted.spec, unschedulable: true } }],
     ],
@@ -94,6 +95,61 @@ t.test('what pod-unschedulable says', async (t) => {
     ['containers', 1],
     'the largest container is named',
   );
+});
+
+t.test('the fix helps on a fleet with a tainted control plane', async (t) => {
+  const [ROLE, GPU, OS] = ['node-role.kubernetes.io', 'nvidia.com/gpu', 'kubernetes.io/os'];
+  const fleet = [
+    node('cp', { [OS]: 'linux', [`${ROLE}/control-plane`]: '' }, taintedBy(`${ROLE}/control-plane`)),
+    node('w-1', { [OS]: 'linux', disk: 'ssd' }),
+    node('w-2', { [OS]: 'linux', rack: 'r2' }),
+  ];
+  const large = { ...sized('large', { memory: '128Gi' }), spec: taintedBy('large') };
+  const selecting = (nodeSelector) => web({ nodeSelector });
+  for (const [name, object, fix, more = []] of [
+    ['no toleration for a node that lacks the device too', web(asking({ [GPU]: '1' })), /^drop the request for nvidia/],
+    ['a mistyped device', web(asking({ [`${GPU}s`]: '1' })), /^ask for nvidia.com\/gpu,/, [sized('g', { [GPU]: '1' })]],
+    [
+      'a tainted node that is large enough',
+      web(asking({ memory: '64G' })),
+      /from 64G to 16Gi, or tolerate .*large$/,
+      [large],
+    ],
+    ['no unrelated label', selecting({ 'ingress-ready': 'true' }), /^label a node ingress-ready=true, or stop/],
+    ['a longer key', selecting({ disktype: 'ssd' }), /^select disk=ssd,/],
+    ['another prefix', selecting({ 'beta.kubernetes.io/os': 'linux' }), /^select kubernetes.io\/os=linux,/],
+    ['a retired role', selecting({ [`${ROLE}/master`]: '' }), /^select \S+control-plane=,/],
+    ['no false label for another system', selecting({ [OS]: 'windows' }), /^add a node with \S+=windows, or select/],
+    [
+      'two labels that no node has both of',
+      selecting({ disk: 'ssd', rack: 'r2' }),
+      /rack=r2 fail the rest .* node w-1$/,
+    ],
+    ['a spread by a label that no node has', web(spread('zone')), /such as kubernetes.io\/hostname$/],
+    ['a spread that counts it', web({ replicas: 3, ...spread(HOSTNAME) }), /or set nodeTaintsPolicy to Honor, since/],
+  ]) {
+    t.match(only(UNSCHEDULABLE, object, [...fleet, ...more]).fix, fix, name);
+  }
+  t.match(
+    only(UNSCHEDULABLE, web(asking({ cpu: '9' })), fleet).message,
+    /^0\/3 nodes are available: 2 Insufficient cpu, 1 node\(s\) had untolerated taint \S+ \}$/,
+    'a node counts for one filter, as with the scheduler',
+  );
+});
+
+t.test('a taint that passes is waited for, and never tolerated', async (t) => {
+  const settings = { apiVersion: 'landfall.dev/v1alpha1', kind: 'Settings', mode: 'strict' };
+  for (const key of [
+    'node.kubernetes.io/disk-pressure',
+    'node.kubernetes.io/network-unavailable',
+    'node.cloudprovider.kubernetes.io/uninitialized',
+    'node.cilium.io/agent-not-ready',
+  ]) {
+    const state = [node('a', EDGE, taintedBy(key))];
+    const expected = { severity: 'warn', fix: `clear the cause of ${key} on node a` };
+    t.match(only(UNSCHEDULABLE, web(), state, { settings }), expected, `${key} denies nothing`);
+    t.equal(severity(UNSCHEDULABLE, web(), state, { stage: 'audit' }), 'silent', 'and pods that run stay');
+  }
 });
 
 t.test('what is not known causes no finding', async (t) => {
@@ -187,6 +243,9 @@ t.test('the port policies', async (t) => {
     '',
     'what fits no node is no rival',
   );
+  const unsized = deployment('web', asking({ cpu: '${CPU}' }, [80]));
+  t.equal(conflict(sound, [edge, unsized]), '', 'nor what may not fit');
+  t.match(conflict(unsized, [edge, sound]), /^deny/, 'which at any size cannot have a port that is taken');
   t.equal(conflict(sound, [edge, deployment('web', { ports: [80], ...spread('rack') })]), '', 'nor what cannot spread');
   t.match(
     conflict(deployment('web', { replicas: 2, ...asking({ cpu: '2' }, [80]) }), [edge, sized('pi', { cpu: '1' })]),

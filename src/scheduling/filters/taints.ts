@@ -6,8 +6,24 @@ import { satisfies } from '../../kube/selector.js';
 import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
 import { PASSES, type NodeFilter, type Rejection, type Uncertainty } from './filter.js';
 
+/**
+ * Taints that a controller sets while a node is unwell or starting, and lifts afterwards: kubernetes/api
+ * core/v1/well_known_taints.go, the cloud provider's two, and the startup taints of Cilium and the EBS driver.
+ */
+const PASSING = new Set([
+  ...['memory-pressure', 'disk-pressure', 'pid-pressure', 'network-unavailable', 'out-of-service'].map(
+    (name) => `node.kubernetes.io/${name}`,
+  ),
+  'node.cloudprovider.kubernetes.io/uninitialized',
+  'node.cloudprovider.kubernetes.io/shutdown',
+  'node.cilium.io/agent-not-ready',
+  'ebs.csi.aws.com/agent-not-ready',
+]);
+
+export const isPassing = ({ key }: Taint): boolean => PASSING.has(key);
+
 /** Taints that say a node is away for now. Edge nodes often are. */
-const OFFLINE = new Set([CORDON, NOT_READY, UNREACHABLE]);
+const OFFLINE = new Set([CORDON, NOT_READY, UNREACHABLE, ...PASSING]);
 
 /** As `ToleratesTaint` in kubernetes/api core/v1/toleration.go. `Gt` and `Lt` compare the taint's value with its own. */
 function tolerates({ key, value, effect, comparison }: Toleration, taint: Taint): boolean {
