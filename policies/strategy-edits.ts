@@ -1,6 +1,6 @@
 /** The edit that the policies about stalled rollouts share. */
-import { withEdits } from '../src/engine/edit.js';
-import type { Context, Finding } from '../src/engine/policy.js';
+import { withEdits, type Editing } from '../src/engine/edit.js';
+import type { Context } from '../src/engine/policy.js';
 import type { Stall } from '../src/scheduling/stall.js';
 import type { JudgedPods } from '../src/scheduling/judged.js';
 
@@ -8,14 +8,11 @@ import type { JudgedPods } from '../src/scheduling/judged.js';
  * Lets just enough old pods stop first for a new one to find a place. Other controllers than those of
  * apps/v1 have strategies, such as blue-green, that were chosen for a reason.
  */
-export function stopOldPodsFirst(
-  { podSet, judged }: JudgedPods,
-  { mend }: Stall,
-  context: Context,
-): Pick<Finding, 'edits'> {
+export function stopOldPodsFirst({ podSet, judged }: JudgedPods, { mend }: Stall, context: Context): Editing {
   return withEdits(context, () => {
     const { surge } = podSet;
-    if (!surge || judged.workload.object.apiVersion !== 'apps/v1') return [];
+    if (!surge || judged.workload.object.apiVersion !== 'apps/v1')
+      return 'only the strategy of a Deployment or a DaemonSet is edited';
     return Object.entries({ ...mend }).map(([field, value]) => {
       return { op: 'set', path: [...surge.path, 'rollingUpdate', field], value };
     });

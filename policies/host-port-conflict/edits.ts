@@ -1,5 +1,5 @@
-import { withEdits } from '../../src/engine/edit.js';
-import type { Context, Finding } from '../../src/engine/policy.js';
+import { withEdits, type Editing } from '../../src/engine/edit.js';
+import type { Context } from '../../src/engine/policy.js';
 import { fieldOf, type Claim } from '../../src/kube/claims.js';
 import { freePortAfter } from '../../src/scheduling/host-ports/free-port.js';
 import type { Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
@@ -8,22 +8,18 @@ import type { JudgedPods } from '../../src/scheduling/judged.js';
 /** More ports than this are a range, which is of use only as a whole. */
 const MOST_PORTS = 10;
 
-/**
- * Moves a claim that somebody else is certain to have. On the host network the process itself chooses the port, and
- * no edit of the manifest moves it.
- */
-export function anotherPort(
-  claim: Claim,
-  pods: JudgedPods,
-  shortfall: Shortfall,
-  context: Context,
-): Pick<Finding, 'edits'> {
+/** Moves a claim to a port that nobody has. The container keeps its own port. */
+export function anotherPort(claim: Claim, pods: JudgedPods, shortfall: Shortfall, context: Context): Editing {
   return withEdits(context, () => {
     const { spec, specPath, claims, replicas } = pods.podSet;
     const { caveat = 'not-edge', blockers, eligible } = shortfall;
     const hasTooFewNodes = blockers.size === 0 || (eligible !== undefined && replicas > eligible.length);
-    if ((spec.hostNetwork ?? false) !== false || caveat !== 'not-edge' || hasTooFewNodes) return [];
-    const value = claims.length > MOST_PORTS ? undefined : freePortAfter(claim, pods.podSet, pods.judged.cluster);
-    return value === undefined ? [] : [{ op: 'set', path: [...specPath, ...fieldOf(claim)], value }];
+    if (hasTooFewNodes) return 'there are too few nodes, whatever the port';
+    if ((spec.hostNetwork ?? false) !== false)
+      return 'on the host network the program chooses its port, not the manifest';
+    if (caveat !== 'not-edge') return 'the clash is not certain, or may pass by itself';
+    if (claims.length > MOST_PORTS) return 'the pod has a range of ports, which has to move as a whole';
+    const value = freePortAfter(claim, pods.podSet, pods.judged.cluster);
+    return value === undefined ? 'no port is free' : [{ op: 'set', path: [...specPath, ...fieldOf(claim)], value }];
   });
 }

@@ -22,9 +22,12 @@ export function droppingUnsound(node: NodeSettings, context: Context, findings: 
     ...finding,
     ...withEdits(context, () => {
       const { entries } = node.enforceNodeAllocatable;
-      const word = finding.severity === 'deny' ? unsoundEntry(node, finding.key) : undefined;
+      const word = unsoundEntry(node, finding.key);
       const entry = word === undefined ? undefined : entries.get(word);
-      if (word === undefined || !entry || entry.suppliedBy || entries.size === 1) return [];
+      if (word === undefined || !entry) return [];
+      if (finding.severity !== 'deny') return 'it depends on settings that are not seen here';
+      if (entry.suppliedBy) return `${word} is a default of ${entry.suppliedBy}, and is written nowhere`;
+      if (entries.size === 1) return `${word} is the only entry; choose between pods and none in its place`;
       const { source, path, line } = entry.origin;
       return [{ op: 'remove-word', word, path, innerLine: line?.(), ...(source !== node.source && { source }) }];
     }),

@@ -1,6 +1,6 @@
 import { clusterOf } from '../../src/engine/context.js';
-import { withEdits } from '../../src/engine/edit.js';
-import type { Context, Finding } from '../../src/engine/policy.js';
+import { withEdits, type Editing } from '../../src/engine/edit.js';
+import type { Context } from '../../src/engine/policy.js';
 import type { Account } from '../../src/kube/rbac/objects.js';
 import { linkedEntries } from '../../src/state/linked-index.js';
 import { CONFIG_INDEX } from '../../src/subjects/runk-agent/indexes.js';
@@ -14,14 +14,11 @@ function isOtherPartys(namespace: string, account: Account, context: Context): b
 }
 
 /** Only for an agent that is seen. Which account will use a config is a guess, and no grant is made on one. */
-export function addGrant(
-  account: Account,
-  namespace: string,
-  logging: boolean,
-  context: Context,
-): Pick<Finding, 'edits'> {
+export function addGrant(account: Account, namespace: string, logging: boolean, context: Context): Editing {
   return withEdits(context, () => {
-    if (hasPlaceholder(namespace) || isOtherPartys(namespace, account, context)) return [];
+    if (hasPlaceholder(namespace)) return 'the namespace is a placeholder';
+    if (isOtherPartys(namespace, account, context))
+      return `another party's config uses ${namespace} too, and the grant would open its Secrets; check runk.namespace`;
     return grantObjects(account, namespace, logging).map((object) => ({ op: 'add-object', object }));
   });
 }

@@ -21,8 +21,20 @@ export type Edit =
   /** Adds an object to the file that the judged object is written in. */
   | { readonly op: 'add-object'; readonly object: KubeObject };
 
-/** To be spread into a finding. Only files can be edited, so `make` is not called in the webhook or in an audit. */
-export function withEdits({ stage }: Context, make: () => readonly Edit[]): { edits?: readonly Edit[] } {
-  const edits = stage === 'files' ? make() : undefined;
-  return edits?.length ? { edits } : {};
+/** The part of a finding that `--fix` reads. */
+export interface Editing {
+  /** What `policies test --fix` does about it: all of these, or none. */
+  readonly edits?: readonly Edit[];
+  /** One line that `--fix` prints when it leaves a finding without edits. */
+  readonly whyNoEdits?: string;
+}
+
+/**
+ * To be spread into a finding. `make` gives the edits, or why there are none. Only files can be edited, so it is not
+ * called in the webhook or in an audit.
+ */
+export function withEdits({ stage }: Context, make: () => readonly Edit[] | string): Editing {
+  if (stage !== 'files') return {};
+  const made = make();
+  return typeof made === 'string' ? { whyNoEdits: made } : made.length > 0 ? { edits: made } : {};
 }

@@ -3,13 +3,13 @@ import type { Read } from '../state/indexes.js';
 import type { Subjects } from '../subjects/registry.js';
 import type { Path, Source } from '../text/source.js';
 import type { Context } from './context.js';
-import type { Edit } from './edit.js';
+import type { Editing } from './edit.js';
 
 export type { Context, Stage } from './context.js';
 
 export type Severity = 'deny' | 'warn';
 
-export interface Finding {
+export interface Finding extends Editing {
   /** `deny` when the failure follows from what is known; `warn` when it is likely or depends on something unseen. */
   readonly severity: Severity;
   /** Names the problem in a way that survives edits, so that an update can be compared with the old object. */
@@ -30,8 +30,6 @@ export interface Finding {
   readonly neverDeny?: boolean;
   /** Manifests that mend the problem. */
   readonly remedy?: string;
-  /** What `policies test --fix` does about it: all of these, or none. */
-  readonly edits?: readonly Edit[];
   /** The document that `path` is in, when that is not the judged object. */
   readonly source?: Source;
   /** The line, from 1, within the string at `path`, or within the source's text. */

@@ -1,6 +1,7 @@
 /** Tries edits on drafts of the files, judges again, and keeps those that help. It writes nothing. */
 import { formatRef, identityOf } from '../kube/object.js';
 import type { Report } from '../report/report.js';
+import { asString } from '../text/value.js';
 import type { Draft, Drafts } from './draft.js';
 import { checkedEdits, clashes, planEdits, type FileSplice, type Planning } from './plan.js';
 import { newProblems, problemsOf, tasksOf, type Task } from './problems.js';
@@ -60,7 +61,10 @@ export class Fixer {
       else most = Math.ceil(steps.length / 2);
     }
     const left = tasksOf(this.#current.report).map((task) => {
-      return { task, reason: this.#refusals.get(task.problem.id) ?? NO_EDIT };
+      return {
+        task,
+        reason: this.#refusals.get(task.problem.id) ?? asString(task.problem.ruling.whyNoEdits) ?? NO_EDIT,
+      };
     });
     return { ...this.#current, kept, left };
   }

@@ -76,15 +76,17 @@ class Planner {
     if (old === (edit.op === 'set' ? edit.value : undefined)) return;
     const where = await sourceOf(input, edit.path, this.planning.open);
     const { draft, document, line, path, isInText } = where;
-    if (edit.op === 'remove') return this.#rewrite(where, removeValue);
-    if (isInText) {
+    if (isInText && edit.op === 'remove')
+      throw new CannotEdit('the field is written inside a text, such as an inline patch');
+    if (edit.op === 'remove') this.#rewrite(where, removeValue);
+    else if (isInText) {
       this.#documents.push(document.value);
       this.#splice(draft, [replaceWord(draft.text, draft.rangeOfLine(line), String(old), String(edit.value))]);
-      return;
+    } else {
+      // A variable or a Helm parameter is a string, even where it gives a number.
+      const isString = typeof old !== 'string' && at(document.value, path) === String(old);
+      this.#rewrite(where, (text, whole) => setValue(text, whole, isString ? String(edit.value) : edit.value));
     }
-    // A variable or a Helm parameter is a string, even where it gives a number.
-    const value = typeof old !== 'string' && at(document.value, path) === String(old) ? String(edit.value) : edit.value;
-    this.#rewrite(where, (text, whole) => setValue(text, whole, value));
   }
 
   #splice(draft: Draft, splices: readonly Splice[]): void {
@@ -101,8 +103,10 @@ class Planner {
     const place = await input.locate(path, innerLine);
     const where = writtenAt(place, this.planning.open);
     if (!where && input.source.text === undefined) throw new CannotEdit(`no field is known to supply ${word}`);
-    if (where && typeof where.path.at(-1) === 'number' && at(where.document.value, where.path) === word)
-      return this.#rewrite(where, removeValue);
+    if (where && typeof where.path.at(-1) === 'number' && at(where.document.value, where.path) === word) {
+      this.#rewrite(where, removeValue);
+      return;
+    }
     const draft = this.planning.open(place.file);
     let range: Range = draft.rangeOfLine(place.line);
     if (where && occurrences(draft.text, range, word).length !== 1) {

@@ -52,13 +52,12 @@ export function changesBetween(before: Report, after: Report): Change[] {
 /** Whether the object only passes the edited value on: it deploys others, or holds their values or variables. */
 function isGoBetween(object: KubeObject, documents: readonly unknown[], texts: ReadonlySet<string>): boolean {
   const { kindId, name } = identityOf(object);
-  if (DEPLOYERS.has(kindId)) return true;
+  const isEdited = (each: unknown): boolean =>
+    isKubeObject(each) && each.kind === object.kind && name.includes(identityOf(each).name);
+  if (DEPLOYERS.has(kindId) || documents.some(isEdited)) return true;
   if (kindId !== 'ConfigMap' && kindId !== 'Secret') return false;
-  const isEdited = documents.some(
-    (each) => isKubeObject(each) && each.kind === kindId && name.includes(identityOf(each).name),
-  );
   const decoded = (data: string): string => (kindId === 'Secret' ? Buffer.from(data, 'base64').toString() : data);
-  return isEdited || [...asStringMap(object.data).values()].some((data) => texts.has(normalizeText(decoded(data))));
+  return [...asStringMap(object.data).values()].some((data) => texts.has(normalizeText(decoded(data))));
 }
 
 /** `editedTexts` are the edited files, before and after. */
@@ -81,7 +80,10 @@ export function unintended(changes: readonly Change[], steps: readonly Step[], e
   const isAdded = ({ object, path }: Change): boolean =>
     path.length === 0 &&
     added.some((each) => each.kind === object.kind && identityOf(object).name.includes(identityOf(each).name));
-  const documents = steps.flatMap(({ plan }) => plan.documents);
+  // A document of the judged object's own kind is its base or its patch, and other overlays' versions must not change.
+  const documents = steps.flatMap(({ plan, task }) =>
+    plan.documents.filter((each) => isKubeObject(each) && each.kind !== task.problem.place.object.kind),
+  );
   const texts = new Set(editedTexts.map(normalizeText));
   return changes.filter(
     (change) =>

@@ -67,5 +67,7 @@ export async function sourceOf(input: Input, path: Path, open: Open): Promise<Wr
   const found =
     writtenAt(await input.locate(path), open) ?? (isSingle ? undefined : await besideNeighbours(input, path, open));
   if (found) return found;
-  throw new CannotEdit(`no field of a manifest, patch or values file is known to supply ${formatPath(path)}`);
+  throw new CannotEdit(
+    `no field of a manifest, patch or values file is known to supply ${formatPath(path)}; a template may write it, or leave it out`,
+  );
 }

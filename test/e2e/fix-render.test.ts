@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { chart, daemonSet, helmRelease, render, STATE } from '../support/gitops.js';
+import { chart, daemonSet, fluxKustomization, helmRelease, object, render, STATE } from '../support/gitops.js';
 import { runkAgent, runkConfig, workload, yaml } from '../support/manifests.js';
 import { scratch } from '../support/process.js';
 
@@ -25,6 +25,17 @@ const WEB = yaml(workload('Deployment', 'web', { ports: [8080] }));
 const template = 'charts/agent/templates/agent.yaml';
 
 const MOVES_THE_PORT = [
+  [
+    'a variable of a Flux Kustomization, which stays a string',
+    {
+      'apps/a.yaml': daemonSet('a', '${port}'),
+      'flux.yaml': fluxKustomization('apps', './apps', {
+        postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'v' }] },
+      }),
+      'v.yaml': object('v1', 'ConfigMap', 'v', { data: { port: '9100' } }),
+    },
+    'v.yaml',
+  ],
   ['a base', { ...base(daemonSet('a', 9100)), 'prod/kustomization.yaml': overlay('namePrefix: p-\n') }, 'base/a.yaml'],
   [
     'a patch file, over a base that has the same number',

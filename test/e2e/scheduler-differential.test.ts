@@ -3,68 +3,20 @@
  * A scenario fails when a pod of the change is left waiting, which is also how a rollout stalls.
  */
 import t from 'tap';
-import { distinctKinds, idsOf } from '../../src/kube/kinds.js';
-import { snapshotHeader, stateOf } from '../../src/state/snapshot.js';
-import { kindsRead } from '../../src/subjects/registry.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
-import { startControlPlane } from '../support/control-plane.js';
-import { namespace, review } from '../support/manifests.js';
+import { review } from '../support/manifests.js';
 import { defaultConfig } from '../support/state.js';
 import { constrainedScenario } from './differential/constrained-scenarios.js';
 import { whyLeftOut } from './differential/left-out.js';
-import { PRIORITY_CLASS } from './differential/port-scenarios.js';
+import { onStage } from './differential/stage.js';
 import { settle } from './differential/stand-in-kubelet.js';
 
 const COUNT = Number(process.env.SCENARIOS ?? 100);
 const SEED = Number(process.env.SEED ?? 1);
 const BATCH = 100;
 
-const KINDS_READ = distinctKinds(kindsRead(defaultConfig.policies));
-
-function routeOf({ apiVersion, kind, resource = undefined, metadata = {} }) {
-  const plural = resource ?? kind.toLowerCase().replace(/s$/, 'se') + 's';
-  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
-  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${scope}/${plural}`;
-}
-
-/** Every object of every kind that the policies read. A CRD that is not installed has none. */
-async function listAll({ api }) {
-  const lists = KINDS_READ.map(async ({ apiVersion, kind, resource }) => {
-    const { status, json, text } = await api('GET', routeOf({ apiVersion, kind, resource }));
-    if (status === 404) return [];
-    if (status !== 200) throw new Error(text);
-    return json.items.map((item) => ({ apiVersion, kind, ...item }));
-  });
-  return (await Promise.all(lists)).flat();
-}
-
-async function runBatch(scenarios) {
-  const cluster = await startControlPlane({
-    scheduler: true,
-    controllers: 'deployment,replicaset,statefulset,daemonset,job',
-  });
-  /** Gives the object as the API server has defaulted it. */
-  const write = async (object, { isUpdate = false, dryRun = false } = {}) => {
-    const route = `${routeOf(object)}${isUpdate ? `/${object.metadata.name}` : ''}${dryRun ? '?dryRun=All' : ''}`;
-    const { status, json, text } = await cluster.api(isUpdate ? 'PUT' : 'POST', route, object);
-    if (status >= 300) throw new Error(text);
-    return json;
-  };
-  const each = (work) => Promise.all(scenarios.map(work));
-  try {
-    await write(PRIORITY_CLASS);
-    await each((one) => Promise.all([namespace(one.namespace), ...one.nodes].map((object) => write(object))));
-    for (const step of [0, 1]) {
-      await each(({ existing }) => existing[step] && write(existing[step]));
-      await settle(cluster);
-    }
-    await each(
-      ({ cordoned }) =>
-        cordoned && cluster.api('PATCH', `/api/v1/nodes/${cordoned}`, { spec: { unschedulable: true } }),
-    );
-
-    const stored = await listAll(cluster);
-    const state = stateOf([snapshotHeader([...idsOf(KINDS_READ)]), ...stored], defaultConfig.trim);
+function runBatch(scenarios) {
+  return onStage(scenarios, async ({ cluster, write, each, stored, state }) => {
     const predictions = await each(async ({ changes, type }) => {
       const objects = await Promise.all(
         changes.map((object) => write(object, { isUpdate: type === 'update', dryRun: true })),
@@ -99,9 +51,7 @@ async function runBatch(scenarios) {
       const said = waiting[0]?.status.conditions?.[0].message;
       return { ...one, findings: predictions[index], failed: waiting.length > 0, leftOut, said, evicted };
     });
-  } finally {
-    await cluster.stop();
-  }
+  });
 }
 
 const results = [];

@@ -88,7 +88,11 @@ t.test('what is left, and why', async (t) => {
   const noNamespace = yaml(runkConfig('default'), runkAgent('default')).replace(/^ {2}namespace: default\n/gm, '');
   const kustomization = (rest) => `resources: [a.yaml]\n${rest}`;
   for (const [name, files, reason] of [
-    ['the host network', { 'a.yaml': yaml(agent('a', 'DaemonSet', { hostNetwork: true, ports: [9100] })) }, /decision/],
+    [
+      'the host network',
+      { 'a.yaml': yaml(agent('a', 'DaemonSet', { hostNetwork: true, ports: [9100] })) },
+      /on the host network/,
+    ],
     ['an alias', { 'a.yaml': AGENT.replace('80', '&p 9100').replace('hostPort: 9100', 'hostPort: *p') }, /alias/],
     ['Latin-1', { 'a.yaml': Buffer.from(`# caf\xe9\n${AGENT}`, 'latin1') }, /not valid utf-8/],
     ['a patch', { 'a.yaml': AGENT, 'kustomization.yaml': kustomization('patches: [{path: p.yaml}]') }, /--render/],
@@ -107,7 +111,7 @@ t.test('what is left, and why', async (t) => {
   const { kept, reasons } = await fixed(files, { state: path.join(copied, '../state.yaml') });
   t.match(
     { kept: kept.length, reason: reasons[0] },
-    { kept: 0, reason: /decision/ },
+    { kept: 0, reason: /would open its Secrets/ },
     "no grant in another party's namespace",
   );
 });

@@ -1,0 +1,62 @@
+/** Puts scenarios on a real control plane, each in a namespace and on nodes of its own. */
+import { distinctKinds, idsOf } from '../../../src/kube/kinds.js';
+import { snapshotHeader, stateOf } from '../../../src/state/snapshot.js';
+import { kindsRead } from '../../../src/subjects/registry.js';
+import { startControlPlane } from '../../support/control-plane.js';
+import { namespace } from '../../support/manifests.js';
+import { defaultConfig } from '../../support/state.js';
+import { PRIORITY_CLASS } from './port-scenarios.js';
+import { settle } from './stand-in-kubelet.js';
+
+const KINDS_READ = distinctKinds(kindsRead(defaultConfig.policies));
+
+function routeOf({ apiVersion, kind, resource = undefined, metadata = {} }) {
+  const plural = resource ?? kind.toLowerCase().replace(/s$/, 'se') + 's';
+  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
+  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${scope}/${plural}`;
+}
+
+/** Every object of every kind that the policies read. A CRD that is not installed has none. */
+async function listAll({ api }) {
+  const lists = KINDS_READ.map(async ({ apiVersion, kind, resource }) => {
+    const { status, json, text } = await api('GET', routeOf({ apiVersion, kind, resource }));
+    if (status === 404) return [];
+    if (status !== 200) throw new Error(text);
+    return json.items.map((item) => ({ apiVersion, kind, ...item }));
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+/** Calls `work` once each scenario's existing workloads have settled, and before any change is made. */
+export async function onStage(scenarios, work) {
+  const cluster = await startControlPlane({
+    scheduler: true,
+    controllers: 'deployment,replicaset,statefulset,daemonset,job',
+  });
+  /** Gives the object as the API server has defaulted it. */
+  const write = async (object, { isUpdate = false, dryRun = false } = {}) => {
+    const route = `${routeOf(object)}${isUpdate ? `/${object.metadata.name}` : ''}${dryRun ? '?dryRun=All' : ''}`;
+    const { status, json, text } = await cluster.api(isUpdate ? 'PUT' : 'POST', route, object);
+    if (status >= 300) throw new Error(text);
+    return json;
+  };
+  const each = (step) => Promise.all(scenarios.map(step));
+  try {
+    await write(PRIORITY_CLASS);
+    await each((one) => Promise.all([namespace(one.namespace), ...one.nodes].map((object) => write(object))));
+    for (const step of [0, 1]) {
+      await each(({ existing }) => existing[step] && write(existing[step]));
+      await settle(cluster);
+    }
+    await each(
+      ({ cordoned }) =>
+        cordoned && cluster.api('PATCH', `/api/v1/nodes/${cordoned}`, { spec: { unschedulable: true } }),
+    );
+
+    const stored = await listAll(cluster);
+    const state = stateOf([snapshotHeader([...idsOf(KINDS_READ)]), ...stored], defaultConfig.trim);
+    return await work({ cluster, write, each, stored, state });
+  } finally {
+    await cluster.stop();
+  }
+}

@@ -1,0 +1,77 @@
+/**
+ * Runs each scenario of the scheduler comparison twice on the real scheduler: as it is, and after `--fix`.
+ * SCENARIOS sets how many run, and SEED the first.
+ */
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import t from 'tap';
+import { parseDocuments } from '../../src/text/yaml.js';
+import { fixFolder } from '../support/fix.js';
+import { yaml } from '../support/manifests.js';
+import { scratch } from '../support/process.js';
+import { constrainedScenario } from './differential/constrained-scenarios.js';
+import { whyLeftOut } from './differential/left-out.js';
+import { scenario } from './differential/port-scenarios.js';
+import { onStage } from './differential/stage.js';
+import { settle } from './differential/stand-in-kubelet.js';
+
+const COUNT = Number(process.env.SCENARIOS ?? 60);
+const SEED = Number(process.env.SEED ?? 1);
+const BATCH = 60;
+
+/** The same scenario, in another namespace and on other nodes. */
+const twinOf = (one) => JSON.parse(JSON.stringify(one).replaceAll(`"${one.namespace}`, `"fixed-${one.namespace}`));
+
+async function fixed({ changes }, state) {
+  const folder = scratch({ 'change.yaml': yaml(changes) });
+  const { kept, left } = await fixFolder(folder, { state });
+  const { documents } = parseDocuments(readFileSync(path.join(folder, 'change.yaml'), 'utf8'));
+  return { changes: documents.map(({ value }) => value), isEdited: kept.length > 0, left: left.length };
+}
+
+function runBatch(scenarios) {
+  const twins = scenarios.map(twinOf);
+  return onStage([...scenarios, ...twins], async ({ cluster, write, state }) => {
+    const edited = [];
+    for (const [index, twin] of twins.entries()) {
+      const after = { ...twin, ...(await fixed(twin, state)) };
+      if (after.isEdited) edited.push([scenarios[index], after]);
+    }
+    await Promise.all(
+      edited.flat().map(async ({ changes, type }) => {
+        for (const object of changes) await write(object, { isUpdate: type === 'update' });
+      }),
+    );
+    const pods = await settle(cluster);
+    const outcomeOf = ({ namespace, changes }) => {
+      const here = pods.filter(({ metadata }) => metadata.namespace === namespace);
+      const isOwn = (pod) => changes.some(({ metadata }) => metadata.name === pod.metadata.labels.app);
+      const waiting = here.filter((pod) => isOwn(pod) && pod.status.phase === 'Pending');
+      const isLeftOut = waiting.length > 0 && waiting.every((pod) => whyLeftOut(pod, here));
+      return { fails: waiting.length > 0, isLeftOut, said: waiting[0]?.status.conditions?.[0].message };
+    };
+    return edited.map(([one, twin]) => ({ ...twin, before: outcomeOf(one), after: outcomeOf(twin) }));
+  });
+}
+
+const results = [];
+for (let done = 0; done < COUNT; done += BATCH) {
+  // Every other one has host ports alone, since those are what most edits are for.
+  const make = (_, index) => (index % 2 === 0 ? scenario : constrainedScenario)(SEED + done + index);
+  results.push(...(await runBatch(Array.from({ length: Math.min(BATCH, COUNT - done) }, make))));
+}
+
+const failing = results.filter(({ before }) => before.fails);
+const cleared = failing.filter(({ left }) => left === 0);
+const stillFails = ({ after }) => after.fails && !after.isLeftOut;
+const describe = (list) => list.map(({ seed, type, after }) => `${seed} (${type}) ${after.said}`);
+
+t.comment(`${COUNT} scenarios, ${results.length} edited, of which ${failing.length} failed without the edits`);
+t.comment(
+  `${cleared.length} of those had no finding left, and ${cleared.filter(({ after }) => !after.fails).length} then ran`,
+);
+t.comment(`${cleared.filter(({ after }) => after.isLeftOut).length} then failed for a cause that no policy predicts`);
+
+t.ok(cleared.length >= COUNT / 15, 'enough failing scenarios are edited');
+t.same(describe(cleared.filter(stillFails)), [], 'each failing scenario that --fix clears then runs');
+t.same(describe(results.filter((each) => !each.before.fails && stillFails(each))), [], 'no edit breaks one that ran');
