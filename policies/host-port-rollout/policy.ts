@@ -20,7 +20,8 @@ function describe(when: string, podSet: PodSet, stall: PortStall, verb = 'will s
       ? `maxSurge starts the new pod beside the old one, which holds ${claim.id} on ${where}`
       : `old pods hold ${claim.id} on ${where}, no other eligible node has it free, and ${describeBudget(stall)}`;
   const ports = podSet.claims.map(({ port }) => port);
-  return { key: when, ports, message: `${when} ${verb}: ${cause}`, ...strategyFix(podSet, stall) };
+  const certainty = stall.restsOnUnconfirmedClaim && { neverDeny: true };
+  return { key: when, ports, message: `${when} ${verb}: ${cause}`, ...strategyFix(podSet, stall), ...certainty };
 }
 
 /** A new or audited workload. One that does not fit as it is has a conflict to mend first. */

@@ -307,6 +307,19 @@ t.test('k3s ServiceLB', async (t) => {
     'the Service is named',
   );
 
+  const oneBalancer = [
+    node('a', EDGE),
+    node('b', { ...EDGE, 'svccontroller.k3s.cattle.io/enablelb': 'true' }),
+    SVCLB_ACCOUNT,
+  ];
+  const [before, after] = ['app:1', 'app:2'].map((image) => workload('Deployment', 'web', { ports: [80], image }));
+  const oldPods = [before, pod('web-1', { owner: before, ports: [80], nodeName: 'a' })];
+  const update = { ...STRICT, oldObject: before };
+  const stall = (state, options) => severity('host-port-rollout', after, [oneBalancer, state], options);
+  t.equal(stall([front], STRICT), 'warn', "a Service's predicted pod takes the spare node of the next update");
+  t.equal(stall([front, ...oldPods], update), 'warn', "a Service's predicted pod takes the spare node of this update");
+  t.equal(stall([pod('other', { ports: [80], nodeName: 'b' }), ...oldPods], update), 'deny', 'a real pod takes it');
+
   const withoutServices = snapshotHeader(['Node', 'Pod', 'DaemonSet.apps', 'ServiceAccount']);
   const forbidden: [string, object, object[], string][] = [
     ['the account alone shows nothing', second, [SVCLB_ACCOUNT, web], 'silent'],

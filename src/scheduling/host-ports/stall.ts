@@ -1,6 +1,6 @@
 /** Whether a rolling update stalls because the old pods hold a host port that the new pods need. */
 import type { Claim } from '../../kube/claims.js';
-import { anyIsCertain } from '../filters/filter.js';
+import { anyIsCertain, type Rejection } from '../filters/filter.js';
 import { predictStall, type Stall, type Update } from '../stall.js';
 import { hostPortStateOf } from './filter.js';
 import { oldPodsCannotStart } from './rollout-history.js';
@@ -9,6 +9,20 @@ import { workloadTreeOf } from './workload-tree.js';
 export interface PortStall extends Stall {
   /** A port that the old pods hold and the new pods want. */
   readonly claim: Claim;
+  /** A node that might end the stall is closed only by claims that may never get a pod, so it grounds no denial. */
+  readonly restsOnUnconfirmedClaim: boolean;
+}
+
+/** A Service's pods are only predicted, and what was admitted a moment ago may never be stored. */
+const isUnconfirmed = ({ uncertainty }: Rejection): boolean =>
+  uncertainty === 'service-lb' || uncertainty === 'just-admitted';
+
+function losesNodeToUnconfirmedClaim({ after }: Update): boolean {
+  const { fleet } = after.judged;
+  return (fleet ? after.eligibility.nodesIn(fleet).eligible : []).some((node) => {
+    const rejections = after.rejectionsOn(node);
+    return rejections.length > 0 && rejections.every(isUnconfirmed);
+  });
 }
 
 export function sharedClaim({ before, after }: Update): Claim | undefined {
@@ -26,5 +40,5 @@ export function predictPortStall(update: Update): PortStall | undefined {
     rulesOut: anyIsCertain,
     oldPods: { isOn: ({ name }) => hostPortStateOf(update.before).hasOwnPodOn(name), restCannotStart },
   });
-  return stall && { ...stall, claim };
+  return stall && { ...stall, claim, restsOnUnconfirmedClaim: !stall.certain && losesNodeToUnconfirmedClaim(update) };
 }
