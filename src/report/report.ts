@@ -171,7 +171,7 @@ export function buildReport(
     ),
     skipped: distinct(skipped),
     errors: distinct([...errors, ...failures]),
-    policies,
+    policies: config.policies,
     sets,
   };
 }
