@@ -5,12 +5,15 @@ import { formatRef, identityOf, isKubeObject } from '../src/kube/object.js';
 import type { PodSet } from '../src/kube/workloads/pod-set.js';
 import { manifestChangesTemplate, templateChanged } from '../src/kube/workloads/template.js';
 import type { Workload } from '../src/kube/workloads/workload.js';
-import { expandCopies } from '../src/scheduling/copies.js';
 import { judgeWorkload } from '../src/scheduling/filters/index.js';
 import type { JudgedWorkload } from '../src/scheduling/judged.js';
 import type { WorkloadChange } from '../src/subjects/workload/subject.js';
+import { spend } from '../src/text/budget.js';
 import { at } from '../src/text/value.js';
 import { listFew } from '../src/text/words.js';
+
+/** What a policy does for a pod set before it looks at any node takes about as long as this many steps. */
+const STEPS_PER_POD_SET = 10;
 
 /** Names one of a workload's several templates in a way that survives edits. Empty for kinds that have only one. */
 export function templateNameOf({ object }: Workload, { specPath }: PodSet): string {
@@ -32,7 +35,8 @@ export function checkPodSets(
   check: (podSet: PodSet, judged: JudgedWorkload) => readonly Finding[],
 ): readonly Finding[] {
   const judged = judgeWorkload(workload, clusterOf(context));
-  const podSets = expandCopies(workload.podSets, judged.cluster);
+  const { podSets } = judged;
+  spend(STEPS_PER_POD_SET * podSets.length);
   const findings = podSets.flatMap((podSet) => {
     const found = check(podSet, judged);
     const name = found.length > 0 ? templateNameOf(workload, podSet) : '';

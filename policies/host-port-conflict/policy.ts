@@ -8,7 +8,9 @@ import { claimsPorts } from '../../src/kube/workloads/workload.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { isLeftToService } from '../../src/scheduling/service-lb/rivals.js';
-import { READS_FLEET_AND_PORTS } from '../../src/subjects/workload/subject.js';
+import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
+import { remember } from '../../src/text/memo.js';
+import type { Path } from '../../src/text/source.js';
 import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
 import { blockedPorts } from './blocked-ports.js';
@@ -70,6 +72,15 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
   return findings.map((finding) => withStuckPods(finding, stuck));
 }
 
+/** Finds the first old pod set with the same template name. The copies of a template share one `specPath`. */
+function oldVersions({ workload, previous }: WorkloadChange): (podSet: PodSet) => PodSet | undefined {
+  if (!previous) return () => undefined;
+  const firstOfEach = new Map(previous.podSets.map((each) => [each.specPath, each] as const).reverse());
+  const byName = new Map([...firstOfEach.values()].map((each) => [templateNameOf(previous, each), each]));
+  const found = new Map<Path, PodSet | undefined>();
+  return (podSet) => remember(found, podSet.specPath, () => byName.get(templateNameOf(workload, podSet)));
+}
+
 export default definePolicy({
   id: 'host-port-conflict',
   summary: 'Pods that will find no node with their host port free',
@@ -77,14 +88,12 @@ export default definePolicy({
   alsoJudges: [SERVICE],
   reads: READS_FLEET_AND_PORTS,
   check(change, context) {
-    const { workload, previous } = change;
+    const { workload } = change;
     if (!claimsPorts(workload) || isLeftToService(workload, clusterOf(context))) return [];
-    const oldByName = new Map(
-      previous?.podSets.map((each) => [templateNameOf(previous, each), each] as const).reverse(),
-    );
+    const oldVersionOf = oldVersions(change);
     return checkPodSets(workload, context, (podSet, judged) => {
       const pods = judged.pods(podSet);
-      const before = previous && oldByName.get(templateNameOf(workload, podSet));
+      const before = oldVersionOf(podSet);
       const update = before && ((): boolean => changesTemplate(before, podSet, change, context) === 'yes');
       // The API server refuses a Service that repeats a port.
       return [

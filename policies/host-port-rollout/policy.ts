@@ -6,6 +6,7 @@ import { earlierRollout } from '../../src/scheduling/host-ports/rollout-history.
 import { predictPortStall, type PortStall } from '../../src/scheduling/host-ports/stall.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
+import type { Path } from '../../src/text/source.js';
 import { changesTemplate, describeNodes } from '../pod-sets.js';
 import { checkPlacedPods, describeBudget, strategyFix } from '../rollouts.js';
 import { stopOldPodsFirst } from '../strategy-edits.js';
@@ -63,10 +64,15 @@ export default definePolicy({
     const { workload, previous } = change;
     if (previous?.object === workload.object) return [];
     if (!workload.podSets.some(({ surge, claims }) => surge && claims.length > 0)) return [];
+    // The findings for the copies of a template become one, so after a denial its other copies can add nothing.
+    const denied = new Set<Path>();
     return checkPlacedPods(change, context, (after, old) => {
       if (!previous) return nextUpdate(after, context);
-      const before = old();
-      return before ? thisUpdate(before, after, change, context) : [];
+      const { specPath } = after.podSet;
+      const before = denied.has(specPath) ? undefined : old();
+      const found = before ? thisUpdate(before, after, change, context) : [];
+      if (found.some(({ severity }) => severity === 'deny')) denied.add(specPath);
+      return found;
     });
   },
 });

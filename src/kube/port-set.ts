@@ -126,3 +126,25 @@ export class PortSet {
     return ids;
   }
 }
+
+/**
+ * For each port number of the addresses, the others that may have it. Thousands of ports beside thousands of others with
+ * one port each cost their sum, and not their product.
+ */
+export function byPortNumber<Other extends { readonly ports: PortSet }>(
+  addresses: readonly Address[],
+  others: readonly Other[],
+): Map<number, Other[]> {
+  const found = new Map(addresses.map(({ port }): [number, Other[]] => [port, []]));
+  for (const other of others) {
+    const add = (port: number): void => {
+      spend(1);
+      const list = found.get(port);
+      if (list && list.at(-1) !== other) list.push(other);
+    };
+    if (other.ports.size >= found.size) for (const port of found.keys()) add(port);
+    else
+      for (const range of other.ports.ranges()) for (let port = range.port; port <= range.lastPort; port++) add(port);
+  }
+  return found;
+}

@@ -6,7 +6,8 @@ import { hasUnappliedChanges } from '../kube/workloads/overrides.js';
 import type { PodSet } from '../kube/workloads/pod-set.js';
 import type { Workload } from '../kube/workloads/workload.js';
 import type { Cluster } from '../state/cluster.js';
-import { Derivable } from '../text/memo.js';
+import { Derivable, remember } from '../text/memo.js';
+import { expandCopies } from './copies.js';
 import { Eligibility } from './eligibility.js';
 import { isAboutFit, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
 import { fleetOf, type Fleet } from './fleet.js';
@@ -28,6 +29,9 @@ export class JudgedWorkload extends Derivable {
   readonly filters: readonly Filter[];
   /** Undefined when the nodes are not known. */
   readonly fleet: Fleet | undefined;
+  readonly #nodeFilters: readonly NodeFilter[];
+  readonly #pods = new Map<PodSet, JudgedPods>();
+  #podSets: readonly PodSet[] | undefined;
 
   constructor(workload: Workload, cluster: Cluster, filters: readonly Filter[]) {
     super();
@@ -35,6 +39,12 @@ export class JudgedWorkload extends Derivable {
     this.cluster = cluster;
     this.filters = filters;
     this.fleet = fleetOf(cluster);
+    this.#nodeFilters = filters.filter((filter) => filter.looksAt === 'node');
+  }
+
+  /** The workload's pod sets, with the copies that this cluster gets. */
+  get podSets(): readonly PodSet[] {
+    return (this.#podSets ??= expandCopies(this.workload.podSets, this.cluster));
   }
 
   /** For other workloads' pods, which compete only for the nodes that they are sure to be able to use. */
@@ -45,21 +55,20 @@ export class JudgedWorkload extends Derivable {
   }
 
   #eligibilityOf(written: Placement, namespace: string | undefined): Eligibility {
-    return new Eligibility(
-      admittedPlacement(written, namespace, this.cluster),
-      this.filters.filter((filter) => filter.looksAt === 'node'),
-    );
+    return new Eligibility(admittedPlacement(written, namespace, this.cluster), this.#nodeFilters);
   }
 
   /** Undefined when it cannot be worked out where the pods go. */
   pods(podSet: PodSet): JudgedPods | undefined {
     const { placement, template } = podSet;
     if (!placement) return undefined;
-    // What a CRD changes for one site is often the requests, and those changes are not worked out.
-    const known = hasUnappliedChanges(template)
-      ? { ...placement, requests: withoutAmounts(placement.requests) }
-      : placement;
-    return new JudgedPods(this, podSet, this.#eligibilityOf(known, this.workload.namespace));
+    return remember(this.#pods, podSet, () => {
+      // What a CRD changes for one site is often the requests, and those changes are not worked out.
+      const known = hasUnappliedChanges(template)
+        ? { ...placement, requests: withoutAmounts(placement.requests) }
+        : placement;
+      return new JudgedPods(this, podSet, this.#eligibilityOf(known, this.workload.namespace));
+    });
   }
 }
 

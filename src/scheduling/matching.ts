@@ -1,4 +1,5 @@
 import { spend } from '../text/budget.js';
+import { MultiMap } from '../text/multi-map.js';
 
 /** Pods that each need a node to themselves, out of the nodes that they may use. */
 export interface Group<N> {
@@ -7,11 +8,11 @@ export interface Group<N> {
 }
 
 /**
- * How many pods of the last group find no node once the earlier groups have as many as they can get. Earlier pods
- * may move to other nodes of their own to make room, but never lose their place. This is a maximum bipartite
- * matching by augmenting paths, with a group's pods moved together.
+ * Gives each group in turn as many nodes as it can get. Earlier pods may move to other nodes of their own to make room,
+ * but never lose their place. This is a maximum bipartite matching by augmenting paths, with a group's pods moved
+ * together. `missing` is for the last group.
  */
-export function leftOver<N>(groups: readonly Group<N>[]): number {
+function match<N>(groups: readonly Group<N>[]): { taken: ReadonlyMap<N, Group<N>>; missing: number } {
   const taken = new Map<N, Group<N>>();
 
   function take(group: Group<N>, wanted: number, visited: Set<Group<N>>): number {
@@ -46,5 +47,29 @@ export function leftOver<N>(groups: readonly Group<N>[]): number {
     missing = group.pods;
     for (let got = 1; missing > 0 && got > 0; missing -= got) got = take(group, missing, new Set());
   }
-  return missing;
+  return { taken, missing };
+}
+
+/** How many pods of the last group find no node once the earlier groups have as many as they can get. */
+export function leftOver<N>(groups: readonly Group<N>[]): number {
+  return match(groups).missing;
+}
+
+/** The nodes that the groups cannot do without, however their pods move, each with the groups that could use it. */
+export function neededNodes<N, G extends Group<N>>(groups: readonly (G & Group<N>)[]): Map<N, ReadonlySet<G>> {
+  const { taken } = match<N>(groups);
+  const users = new MultiMap<N, G>();
+  for (const group of groups) for (const node of group.nodes) users.add(node, group);
+  // A group that can move a pod to a spare node makes each of its own nodes a spare one.
+  const spare = new Set([...users.keys()].filter((node) => !taken.has(node)));
+  const canMove = new Set<G>();
+  for (const node of spare) {
+    for (const group of users.get(node)) {
+      spend(1);
+      if (canMove.has(group)) continue;
+      canMove.add(group);
+      for (const other of group.nodes) if (taken.get(other) === group) spare.add(other);
+    }
+  }
+  return new Map([...taken.keys()].filter((node) => !spare.has(node)).map((node) => [node, users.get(node)]));
 }

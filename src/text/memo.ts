@@ -4,7 +4,10 @@ export class Derivable {
 
   /** Runs the function on this object the first time, and gives the same result after that. */
   derive<T>(work: (source: this) => T): T {
-    return remember((this.#results ??= new Map()), work, () => work(this)) as T;
+    const results = (this.#results ??= new Map<unknown, unknown>());
+    let result = results.get(work);
+    if (result === undefined && !results.has(work)) results.set(work, (result = work(this)));
+    return result as T;
   }
 }
 

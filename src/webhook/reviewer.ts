@@ -66,6 +66,7 @@ export class Reviewer {
       const willBeStored = verdict.allowed && !deleted && !request.dryRun;
       if (
         willBeStored &&
+        !verdict.isIncomplete &&
         this.#remembered.has(resource.identity.kindId) &&
         authorshipOf(resource.object) !== 'covered'
       ) {

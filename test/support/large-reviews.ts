@@ -19,7 +19,7 @@ export const times = (count, make) => Array.from({ length: count }, (_, index) =
 const POOL = 'apps.openyurt.io/nodepool';
 const GROUP = 'apps.kubeedge.io/belonging-to';
 const siteNode = (index) =>
-  node(`n${index}`, { ...EDGE, site: `s${index}`, [POOL]: `s${index}`, [GROUP]: `s${index}` });
+  node(`n${index}`, { ...EDGE, zone: `z${index % 3}`, site: `s${index}`, [POOL]: `s${index}`, [GROUP]: `s${index}` });
 const ownedBy = (owner, object) => ({ ...object, metadata: pod(object.metadata.name, { owner }).metadata });
 const custom = (apiVersion, kind, spec) => ({
   apiVersion,

@@ -51,8 +51,7 @@ function shape(seed) {
   const [manyPorts, manyReplicas, isRunning, isUpdate] = times(4, () => chance(0.5));
   const kind = pick('Deployment', 'Deployment', 'DaemonSet', 'DeploymentGrid', 'YurtAppSet', 'EdgeApplication');
   const hasCopies = !['Deployment', 'DaemonSet'].includes(kind);
-  // Each copy is matched against the rivals on its own, so many of both cost their product. The budget bounds that.
-  const manyRivals = chance(0.7) && !hasCopies;
+  const manyRivals = chance(0.7);
   const [rivalKind, step] = [pick('Deployment', 'Deployment', 'DaemonSet'), pick(1, 2)];
   const ours = pick(...Object.keys({ ...PLACEMENTS, ...LARGE_PLACEMENTS }));
   const theirs = pick(...Object.keys(PLACEMENTS));
@@ -66,7 +65,7 @@ function shape(seed) {
       .map((owner, index) => pod(`p${index}`, { owner, nodeName: `n${index}`, ports: udpRange(1) }));
     if (hasCopies) {
       const { state, body } = newImageOnSites(scale, kind, udpRange(1));
-      const stored = isUpdate ? state : state.slice(0, scale);
+      const stored = state.filter(({ kind }) => kind === 'Node' || (isUpdate && (isRunning || kind !== 'Pod')));
       return { state: [...stored, ...others], body: isUpdate ? body : review(body.request.object) };
     }
     const placement = { ...PLACEMENTS, ...LARGE_PLACEMENTS }[ours](0, scale);
@@ -207,4 +206,20 @@ t.test('the findings for every port on every site count towards the budget', asy
   };
   t.match(ask(5), { allowed: false, isIncomplete: undefined }, 'a few sites are judged in full');
   t.match(ask(50), { allowed: true, isIncomplete: true }, 'many are stopped');
+});
+
+t.test('sites share what is known about rivals that range over the fleet', async (t) => {
+  const nodes = times(300, (index) => node(`n${index}`, { ...EDGE, site: `s${index}`, zone: `z${index % 3}` }));
+  const ask = (replicas) => {
+    const rival = deployment('rival', { ports: [80], replicas, nodeSelector: { zone: 'z1' } });
+    const { request } = review(SITE_KINDS.DeploymentGrid(deployment('web', { ports: [80] })));
+    const { findings } = new Reviewer(defaultConfig, stateOf([...nodes, rival], trim)).review(request, new Date());
+    return findings.filter(({ policy }) => policy === 'host-port-conflict');
+  };
+  t.match(
+    ask(100),
+    [{ severity: 'deny', magnitude: 100, message: /claimed by Deployment default\/rival/ }],
+    'a rival that needs a whole zone leaves each of its sites a pod short',
+  );
+  t.same(ask(1), [], 'one that has ample room is left out');
 });

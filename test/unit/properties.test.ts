@@ -6,7 +6,7 @@ import { loadAll } from 'js-yaml';
 import t from 'tap';
 import { evaluate } from '../../src/index.js';
 import { identityOf } from '../../src/kube/object.js';
-import { leftOver } from '../../src/scheduling/matching.js';
+import { leftOver, neededNodes } from '../../src/scheduling/matching.js';
 import { matches, parseSelector } from '../../src/kube/selector.js';
 import { Store } from '../../src/state/store.js';
 import { PortSet } from '../../src/kube/port-set.js';
@@ -45,6 +45,9 @@ t.test('matching', async (t) => {
   );
   const agrees = (all) => leftOver(all) === all.at(-1).pods - (best(pods(all)) - best(pods(all.slice(0, -1))));
   holds(t, 'agrees with brute force', fc.property(groups, agrees), 1000);
+  const isNeeded = (all, node) => best(pods(all), [node]) < best(pods(all));
+  const findsNeeded = (all) => [1, 2, 3, 4, 5].every((node) => neededNodes(all).has(node) === isNeeded(all, node));
+  holds(t, 'a node is needed when fewer pods are placed without it', fc.property(groups, findsNeeded));
 });
 
 t.test('label selectors', async (t) => {

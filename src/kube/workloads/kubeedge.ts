@@ -1,4 +1,5 @@
 /** KubeEdge's EdgeApplication: whole objects, with each Deployment copied for each target. */
+import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { project, type Shape } from '../../text/shape.js';
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
@@ -11,6 +12,8 @@ import { overridden, withOwnTemplates } from './overrides.js';
 import { unplaced, type PodSet } from './pod-set.js';
 
 const MANIFESTS = ['spec', 'workloadTemplate', 'manifests'];
+/** Manifests times targets can make millions of copies from a small object, so they are paid for before they are made. */
+const STEPS_PER_COPY = 40;
 
 interface Target {
   readonly id: string;
@@ -63,7 +66,10 @@ function copiesOf(podSet: PodSet, writtenReplicas: unknown, targets: readonly Ta
 
 function read(object: Fields): PodSet[] {
   const targets = targetsOf(asFields(object.spec));
-  return asList(at(object, MANIFESTS)).flatMap((manifest, index) => {
+  const manifests = asList(at(object, MANIFESTS));
+  const deployments = manifests.filter((each) => isKubeObject(each) && kindIdOf(each) === 'Deployment.apps');
+  spend(STEPS_PER_COPY * deployments.length * targets.length);
+  return manifests.flatMap((manifest, index) => {
     if (!isKubeObject(manifest)) return [];
     const { kindId, kind, name } = identityOf(manifest);
     const podSets = (BUILT_IN_READERS.get(kindId)?.read(manifest, [...MANIFESTS, index]) ?? []).map((podSet) => ({

@@ -10,6 +10,11 @@ import { topologySpread } from './topology-spread.js';
 /** Every constraint on where a pod can run that landfall models. */
 export const FILTERS: readonly Filter[] = [nodeAffinity, taints, nodeResources, topologySpread, hostPorts];
 
+const lastJudged = (): { judged?: JudgedWorkload } => ({});
+
+/** The policies ask about one workload in turn, and so share what the first of them works out. */
 export function judgeWorkload(workload: Workload, cluster: Cluster): JudgedWorkload {
-  return new JudgedWorkload(workload, cluster, FILTERS);
+  const last = cluster.derive(lastJudged);
+  if (last.judged?.workload !== workload) last.judged = new JudgedWorkload(workload, cluster, FILTERS);
+  return last.judged;
 }

@@ -25,3 +25,6 @@ export interface Rival extends Blocker {
   /** The key that its placed pods are found under. Undefined when they are moving, and so are not to be counted. */
   readonly podsKey: string | undefined;
 }
+
+/** A message names two blockers, so a search need not go on to find thousands. */
+export const ENOUGH_BLOCKERS = 20;

@@ -3,7 +3,7 @@ import type { PortSet } from '../../kube/port-set.js';
 import type { Labels } from '../../kube/selector.js';
 import type { Cluster } from '../../state/cluster.js';
 import { spend } from '../../text/budget.js';
-import { remember } from '../../text/memo.js';
+import { Derivable, remember } from '../../text/memo.js';
 import type { JudgedPods, JudgedWorkload } from '../judged.js';
 import { isServiceLbOn } from '../service-lb/signs.js';
 import type { Rival } from './blocker.js';
@@ -27,19 +27,22 @@ export interface Rivals {
   readonly withChoice: readonly RivalClass[];
 }
 
-export function classify(rivals: readonly (Rival | undefined)[]): Rivals {
-  const classes = new Map<string, { members: [Rival, ...Rival[]]; replicas: number }>();
+function classify(rivals: readonly (Rival | undefined)[]): Rivals {
+  type Growing = { members: [Rival, ...Rival[]]; replicas: number };
+  const all: Growing[] = [];
+  // A placement's key can be as long as the fleet, so it is looked up as it is and never joined into another.
+  const byPlacement = new Map<string, Map<string, Growing>>();
   const found = rivals.filter((rival) => rival !== undefined);
   for (const rival of found) {
     const { ports, uncertainty = '', eligibility, podSet } = rival;
-    const key = found.length > 1 ? `${ports.key} ${uncertainty} ${eligibility.key}` : '';
-    const known = classes.get(key);
-    if (known) {
-      known.members.push(rival);
-      known.replicas += podSet.replicas;
-    } else classes.set(key, { members: [rival], replicas: podSet.replicas });
+    const classes = remember(byPlacement, found.length > 1 ? eligibility.key : '', () => new Map<string, Growing>());
+    const key = `${ports.key} ${uncertainty}`;
+    let known = classes.get(key);
+    if (known) known.members.push(rival);
+    else all.push((known = { members: [rival], replicas: 0 }));
+    known.replicas += podSet.replicas;
+    classes.set(key, known);
   }
-  const all = [...classes.values()];
   return {
     withoutChoice: all.filter(({ members }) => members[0].hasNoChoice),
     withChoice: all.filter(({ members }) => !members[0].hasNoChoice),
@@ -77,7 +80,7 @@ interface BucketContents {
   readonly copied: readonly { demand: Demand; label: string; copies: Map<string, Rivals> }[];
 }
 
-export class Competitors {
+export class Competitors extends Derivable {
   /** The classes of ports that overlap the judged ones, among stored pods, incoming ones and the workload's own. */
   readonly classes = new Set<PortClass>();
   /** At least as many nodes as all of them can ever take. */
@@ -89,11 +92,13 @@ export class Competitors {
   readonly #indexes: readonly DemandIndex[];
   readonly #siblings: DemandIndex | undefined;
   readonly #buckets = new Map<Bucket, BucketContents>();
+  readonly #siblingBuckets = new Map<PortSet, Map<Bucket, BucketContents>>();
   #relations: Relations | undefined;
   #podsWithChoice: number | undefined;
 
   /** `pods` stands for every pod set of the workload with the same ports and priority. */
   constructor(pods: JudgedPods) {
+    super();
     this.#judged = pods.judged;
     this.#pods = pods;
     this.#indexes = pods.judged.cluster.derive(demandIndexesOf);
@@ -131,16 +136,12 @@ export class Competitors {
   }
 
   /**
-   * The same for the workload's own pod sets. Each is judged against those written before it, so the answers are not
-   * shared, and the caller keeps them in `known`.
+   * The same for the workload's own pod sets. Each is judged against those written before it, so only the copies of one
+   * template, which have the same `ports`, share the answers.
    */
-  forEachSiblingNear(
-    labels: Labels | undefined,
-    ports: PortSet,
-    known: SiblingBuckets,
-    visit: (rivals: Rivals) => void,
-  ): void {
+  forEachSiblingNear(labels: Labels | undefined, ports: PortSet, visit: (rivals: Rivals) => void): void {
     this.#siblings?.forEachBucket(labels, (bucket) => {
+      const known = remember(this.#siblingBuckets, ports, () => new Map<Bucket, BucketContents>());
       const contents = remember(known, bucket, () => {
         const [own, places] = [this.#judged.derive(writtenOrderOf).get(ports) ?? 0, this.#judged.derive(placesOf)];
         return this.#contentsOf(
@@ -170,8 +171,6 @@ export class Competitors {
     }
   }
 }
-
-export type SiblingBuckets = Map<Bucket, BucketContents>;
 
 const sharedCompetitors = (): Map<string, Competitors> => new Map();
 

@@ -5,8 +5,8 @@ import type { Labels } from '../../kube/selector.js';
 import { spend } from '../../text/budget.js';
 import { anyIsCertain, PASSES } from '../filters/filter.js';
 import type { JudgedPods, PodFilter } from '../judged.js';
-import type { Blocker } from './blocker.js';
-import { competitorsOf, type Competitors, type Rivals, type SiblingBuckets } from './competitors.js';
+import { ENOUGH_BLOCKERS, type Blocker } from './blocker.js';
+import { competitorsOf, type Competitors, type Rivals } from './competitors.js';
 import type { Holder } from './port-index.js';
 import { isEarlier } from './queue.js';
 import { workloadTreeOf } from './workload-tree.js';
@@ -18,7 +18,6 @@ export class HostPortState {
   readonly pods: JudgedPods;
   readonly competitors: Competitors;
   readonly #holders: ReadonlyMap<string, readonly Holder[]>;
-  readonly #siblingBuckets: SiblingBuckets = new Map();
 
   constructor(pods: JudgedPods) {
     const { knowsPods, index } = workloadTreeOf(pods.judged.cluster);
@@ -64,8 +63,9 @@ export class HostPortState {
         // A rival that already has a pod here, or is itself kept off, adds nothing.
         if (!eligibility.admits(node) || this.holdersOn(node.name, ports).length > 0) continue;
         if (this.hasOwnPodOn(node.name)) continue;
-        spend(found.length > 0 ? found.length + members.length : 1);
-        found = found.length > 0 ? [...new Set([...found, ...members])] : members;
+        const few = members.slice(0, ENOUGH_BLOCKERS);
+        spend(found.length + few.length);
+        found = found.length > 0 ? [...new Set([...found, ...few])] : few;
       }
     });
     return found;
@@ -74,7 +74,7 @@ export class HostPortState {
   /** Calls back with the rivals that came first and may reach a node with these labels, and possibly with others. */
   forEachRivalNear(labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
     this.competitors.forEachNear(labels, visit);
-    this.competitors.forEachSiblingNear(labels, this.pods.podSet.hostPorts, this.#siblingBuckets, visit);
+    this.competitors.forEachSiblingNear(labels, this.pods.podSet.hostPorts, visit);
   }
 }
 

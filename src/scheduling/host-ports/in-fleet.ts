@@ -4,7 +4,7 @@ import type { ClusterNode } from '../../kube/nodes.js';
 import { spend } from '../../text/budget.js';
 import { anyIsCertain, firstUncertainty } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
-import type { Blocker } from './blocker.js';
+import { ENOUGH_BLOCKERS, type Blocker } from './blocker.js';
 import type { HostPortState } from './filter.js';
 import { NodeTally, staysForGood } from './node-tally.js';
 import { shareNodes } from './sharing.js';
@@ -52,10 +52,12 @@ export function shortfallInFleet(
   const isEdge = (node: ClusterNode): boolean => edge.has(node);
   // An update is compared with the old object by how many pods are missing, so it needs the full count.
   const tally = new NodeTally(state, open, edge, mode === 'daemon' && !update);
-  const { blockers, isPartial } = tally;
+  const { blockers } = tally;
   const allEdge = edge.size === fleet.size || eligible.every(isEdge);
   const found = (missing: number, caveat?: Caveat): Shortfall => {
     spend(STEPS_PER_FINDING * podSet.claims.length);
+    const isPartial =
+      tally.isPartial || [...blockers.keys()].filter(({ isPlaced }) => !isPlaced).length >= ENOUGH_BLOCKERS;
     return { missing, eligible, possible, allEdge, blockers, isPartial, caveat };
   };
   const foundForDaemon = (missing: number): Shortfall => {

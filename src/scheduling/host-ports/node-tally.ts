@@ -2,11 +2,10 @@ import type { ClusterNode } from '../../kube/nodes.js';
 import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { anyIsCertain } from '../filters/filter.js';
-import type { Blocker } from './blocker.js';
+import { ENOUGH_BLOCKERS, type Blocker } from './blocker.js';
 import type { HostPortState } from './filter.js';
 
-/** A message names two blockers and a few nodes, so a new daemon that is already denied need not find thousands. */
-const ENOUGH_BLOCKERS = 20;
+/** A message names a few nodes, so a new daemon that is already denied need not find thousands. */
 const ENOUGH_NODES = 500;
 
 const noNodesYet = (): ClusterNode[] => [];
@@ -27,7 +26,6 @@ export class NodeTally {
   isPartial = false;
 
   constructor(state: HostPortState, nodes: readonly ClusterNode[], edge: ReadonlySet<ClusterNode>, mayStop: boolean) {
-    const crowds = new Map<readonly Blocker[], ClusterNode[]>();
     for (const node of nodes) {
       const hasEnough = this.blockers.size >= ENOUGH_BLOCKERS || this.blocked >= ENOUGH_NODES;
       this.isPartial = mayStop && hasEnough && this.isHeldOnEdge && this.isHeldForGood;
@@ -40,26 +38,11 @@ export class NodeTally {
       this.blocked++;
       if (anyIsCertain(found)) this.isHeldOnEdge ||= edge.has(node);
       else this.maybeFree.push(node);
-      // Like daemons come as one and the same list for every node, which is gone through only once.
-      if (found.length > 1) remember(crowds, found, () => this.#meetAll(found)).push(node);
-      else for (const blocker of found) this.#nodesOf(blocker).push(node);
-    }
-    for (const [crowd, theirs] of crowds) {
-      for (const blocker of crowd) {
-        const others = this.#nodesOf(blocker);
-        spend(others.length > 0 ? others.length + theirs.length : 1);
-        this.blockers.set(blocker, others.length > 0 ? [...others, ...theirs] : theirs);
+      spend(found.length);
+      for (const blocker of found) {
+        this.isHeldForGood ||= staysForGood(blocker);
+        remember(this.blockers, blocker, noNodesYet).push(node);
       }
     }
-  }
-
-  #nodesOf(blocker: Blocker): ClusterNode[] {
-    this.isHeldForGood ||= staysForGood(blocker);
-    return remember(this.blockers, blocker, noNodesYet);
-  }
-
-  #meetAll(crowd: readonly Blocker[]): ClusterNode[] {
-    for (const blocker of crowd) this.#nodesOf(blocker);
-    return [];
   }
 }

@@ -1,13 +1,13 @@
 /** How the free nodes are shared with workloads that want the same port and can choose among nodes. */
 import { matchesAny, type ClusterNode } from '../../kube/nodes.js';
-import type { Address } from '../../kube/port-set.js';
+import { byPortNumber, type Address, type PortSet } from '../../kube/port-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { MultiMap } from '../../text/multi-map.js';
 import type { Fleet } from '../fleet.js';
-import { leftOver, type Group } from '../matching.js';
-import type { Rival } from './blocker.js';
+import { leftOver, neededNodes, type Group } from '../matching.js';
+import { ENOUGH_BLOCKERS, type Rival } from './blocker.js';
 import type { RivalClass } from './competitors.js';
 import type { HostPortState } from './filter.js';
 import type { Holder } from './port-index.js';
@@ -90,7 +90,7 @@ function groupOf(rivals: RivalClass, ownPods: number, assumptions: Assumptions):
   const spare = nodes.length - ownPods - MARGIN;
   if (!usePossible && spare >= pods && spare >= competitors.podsWithChoice)
     return void competitors.harmless.add(rivals);
-  return { pods, nodes, rivals: members.filter((_, index) => unplaced[index]) };
+  return { pods, nodes, rivals: members.filter((_, index) => unplaced[index]).slice(0, ENOUGH_BLOCKERS) };
 }
 
 /** Calls back with each class of rivals that can choose this node, unless it is among those `seen`. */
@@ -112,41 +112,83 @@ function forEachNewRival(
   });
 }
 
+/**
+ * What one copy of a template has found out about rivals that range far beyond its site. Matching them again for each
+ * of thousands of sites would cost the product, so later copies only keep off the nodes that those rivals need. That is
+ * exact for a copy with one pod, and never invents a shortfall for a larger one.
+ */
+interface FarRivals {
+  readonly rivals: Set<Rival>;
+  readonly needed: Map<ClusterNode, ReadonlySet<RivalGroup>>;
+}
+
+/** Rivals and their nodes, beyond a copy's own nodes, up to which each copy is matched in full. */
+const NEAR = 100;
+
+/** One address that rivals want, with what is known about them under each set of assumptions. */
+interface WantedAddress {
+  readonly address: Address;
+  readonly far: Map<string, FarRivals>;
+}
+
 /** Everyone who wants one address excludes everyone else who does, so their pods and the nodes form a matching. */
-function shareAddress(address: Address, own: Group<ClusterNode>, assumptions: Assumptions): Shared {
+function shareAddress(wanted: WantedAddress, own: Group<ClusterNode>, assumptions: Assumptions): Shared {
+  const { state, fleet, reckonsWith, usePossible = false } = assumptions;
+  const far = remember(wanted.far, `${reckonsWith !== undefined} ${usePossible}`, () => ({
+    rivals: new Set<Rival>(),
+    needed: new Map<ClusterNode, ReadonlySet<RivalGroup>>(),
+  }));
+  const nodes = own.nodes.filter((node) => !far.needed.has(node));
   const competing: RivalGroup[] = [];
   const seen = new Set<Rival>();
+  let extent = 0;
   // A rival's other nodes bring in that rival's own rivals.
-  const reached = new Set(own.nodes);
+  const reached = new Set(nodes);
   for (const node of reached) {
-    forEachNewRival(assumptions.state, node, seen, (rivals) => {
-      const group = rivals.members[0].ports.blocks(address) ? groupOf(rivals, own.pods, assumptions) : undefined;
+    forEachNewRival(state, node, seen, (rivals) => {
+      const [first] = rivals.members;
+      if (far.rivals.has(first) || !first.ports.blocks(wanted.address)) return;
+      extent += rivals.members.length + first.eligibility.nodesIn(fleet).eligible.length;
+      const group = groupOf(rivals, own.pods, assumptions);
       if (group) competing.push(group);
       for (const other of group?.nodes ?? []) reached.add(other);
     });
   }
-  const wanted = new Set(own.nodes);
+  const ownNodes = new Set(nodes);
+  const inTheWay = new Set([
+    ...competing.filter((group) => group.nodes.some((node) => ownNodes.has(node))),
+    ...own.nodes.flatMap((node) => [...(far.needed.get(node) ?? [])]),
+  ]);
+  if (extent > own.nodes.length + NEAR && state.pods.judged.podSets.length > 1) {
+    for (const rival of seen) far.rivals.add(rival);
+    for (const [node, groups] of neededNodes<ClusterNode, RivalGroup>(competing)) far.needed.set(node, groups);
+  }
   return {
-    missing: leftOver([...competing, own]),
-    rivals: competing.filter(({ nodes }) => nodes.some((node) => wanted.has(node))).flatMap(({ rivals }) => rivals),
+    missing: leftOver([...competing, { pods: own.pods, nodes }]),
+    rivals: [...inTheWay].flatMap(({ rivals }) => rivals),
   };
 }
 
 /** One address for each combination of rivals that want one, so that a range of ports is matched once. */
-function contestedAddresses({ pods, competitors }: HostPortState): Address[] {
-  const wanted = [...competitors.classes].filter(({ demands }) => demands > 0).map(({ ports }) => ports);
-  const distinct = new Map<string, Address>();
-  for (const { protocol, port, hostIP: own } of pods.podSet.claims) {
-    const hostIPs = own ? [own] : new Set(wanted.flatMap((ports) => ports.hostIPsOf({ protocol, port })));
+function wantedAddresses({ pods: { podSet }, competitors }: HostPortState): WantedAddress[] {
+  const classes = [...competitors.classes].filter(({ demands }) => demands > 0).map(({ ports }, id) => ({ id, ports }));
+  const byPort = byPortNumber(podSet.claims, classes);
+  const distinct = new Map<string, WantedAddress>();
+  for (const { protocol, port, hostIP: own } of podSet.claims) {
+    const others = byPort.get(port) ?? [];
+    const hostIPs = own ? [own] : new Set(others.flatMap(({ ports }) => ports.hostIPsOf({ protocol, port })));
     for (const hostIP of hostIPs) {
       // No real address is `*`, so only the rivals that want every address block that one.
       const address = { protocol, port, hostIP: hostIP || '*' };
-      const blocking = wanted.map((ports) => Number(ports.blocks(address))).join('');
-      if (!distinct.has(blocking)) distinct.set(blocking, address);
+      const blocking = others.flatMap(({ id, ports }) => (ports.blocks(address) ? id : [])).join();
+      if (!distinct.has(blocking)) distinct.set(blocking, { address, far: new Map() });
     }
   }
   return [...distinct.values()];
 }
+
+/** The copies of one template have the same `hostPorts`, and share these. */
+const byTemplate = (): Map<PortSet, WantedAddress[]> => new Map();
 
 /**
  * The worst shortfall over the pod set's addresses. Rivals for different addresses may share a node, so each address
@@ -163,8 +205,11 @@ export function shareNodes(own: Group<ClusterNode>, assumptions: Assumptions): S
   for (const node of own.nodes) forEachNewRival(state, node, seen, ({ replicas }) => (rivalPods += replicas));
   if (rivalPods === 0 || own.pods + rivalPods <= own.nodes.length) return worst;
 
-  for (const address of contestedAddresses(state)) {
-    const result = shareAddress(address, own, assumptions);
+  const addresses = remember(state.competitors.derive(byTemplate), state.pods.podSet.hostPorts, () =>
+    wantedAddresses(state),
+  );
+  for (const wanted of addresses) {
+    const result = shareAddress(wanted, own, assumptions);
     if (result.missing > worst.missing) worst = result;
   }
   return worst;

@@ -32,7 +32,7 @@ export class WorkloadTree {
   readonly index: PortIndex;
   readonly knowsPods: boolean;
   readonly #cluster: Cluster;
-  readonly #latest = new Map<string, Claimant | undefined>();
+  readonly #withoutPorts = new Map<Claimant, Claimant>();
   readonly #pods = new Map<string, readonly ReadonlySet<Holder>[]>();
   readonly #podCounts = new Map<string, number>();
   readonly #moving = new Map<Claimant, boolean>();
@@ -51,16 +51,14 @@ export class WorkloadTree {
 
   /** The incoming version, or else the stored one. It has no pod sets if the incoming one gives up all its ports. */
   latest(key: string): Claimant | undefined {
-    const { incoming } = this.#cluster;
-    if (incoming.length === 0) return this.stored(key);
-    return remember(this.#latest, key, () => {
-      const stored = this.stored(key);
-      const identity = stored ?? identityOfKey(key);
-      const store = incoming.find((each) => each.has(identity));
-      return store
-        ? (store.index(portIndexOf(this.#cluster)).claimants.get(key) ?? (stored && { ...stored, podSets: [] }))
-        : stored;
-    });
+    const stored = this.stored(key);
+    for (const store of this.#cluster.incoming) {
+      const incoming = store.index(portIndexOf(this.#cluster)).claimants.get(key);
+      if (incoming) return incoming;
+      if (!store.has(stored ?? identityOfKey(key))) continue;
+      return stored && remember(this.#withoutPorts, stored, () => ({ ...stored, podSets: [] }));
+    }
+    return stored;
   }
 
   /** Whether the workload's demand stands by itself: it is the latest version, and no owner's demand includes it. */

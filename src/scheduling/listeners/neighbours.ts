@@ -7,7 +7,7 @@ import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { anyIsCertain } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
-import type { Blocker } from '../host-ports/blocker.js';
+import { ENOUGH_BLOCKERS, type Blocker } from '../host-ports/blocker.js';
 import { hostPortStateOf, type HostPortState } from '../host-ports/filter.js';
 import type { Named } from '../host-ports/shortfall.js';
 import { shortfallWithoutNodes } from '../host-ports/without-nodes.js';
@@ -25,9 +25,6 @@ export interface Search {
   /** Whether this neighbour is a problem on this node, which is undefined when the nodes are not known. */
   readonly counts: (other: Blocker, node: ClusterNode | undefined) => boolean;
 }
-
-/** A message names one neighbour for each port, so a daemon need not find thousands. */
-const ENOUGH = 20;
 
 const NOBODY: Neighbours = new Map();
 
@@ -48,7 +45,7 @@ function stateFor({ judged, podSet, eligibility }: JudgedPods, { among, ports }:
 function boundTo(node: ClusterNode, state: HostPortState, fleet: Fleet): readonly Blocker[] {
   // Of two pods that run already, the later one gets the finding.
   if (state.hasOwnPodOn(node.name)) return [];
-  const found = new Set(state.blockersOn(node).slice(0, ENOUGH));
+  const found = new Set(state.blockersOn(node).slice(0, ENOUGH_BLOCKERS));
   state.forEachRivalNear(node.labels, ({ withChoice }) => {
     spend(withChoice.length);
     for (const { members } of withChoice) {
@@ -93,7 +90,7 @@ export function neighboursOf(pods: JudgedPods, search: Search): Neighbours {
     if ((others.length === 0 && hasNoChoice) || anyIsCertain(pods.rejectionsOn(node))) continue;
     if (others.length === 0 && --nodesWanted === 0) return NOBODY;
     for (const other of others) {
-      if (found.has(other) || found.size < ENOUGH) remember(found, other, () => []).push(node);
+      if (found.has(other) || found.size < ENOUGH_BLOCKERS) remember(found, other, () => []).push(node);
     }
   }
   return found;
