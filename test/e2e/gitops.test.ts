@@ -157,6 +157,21 @@ t.test('Applications inside the chart that they install', async (t) => {
   t.same(brief, ['deny charts/agent/argo/b.yaml port: 9100'], 'each is followed');
 });
 
+t.test('an ApplicationSet that one of its own Applications applies', async (t) => {
+  const template = {
+    metadata: { name: '{{path.basename}}' },
+    spec: { destination: { name: 'in-cluster', namespace: 'apps' }, source: { repoURL: REPO_URL, path: '{{path}}' } },
+  };
+  const generators = [{ git: { repoURL: REPO_URL, directories: [{ path: 'apps/*' }] } }];
+  const { errors, brief } = await render({
+    'apps/delivery/set.yaml': object('argoproj.io/v1alpha1', 'ApplicationSet', 'all', {
+      spec: { generators, template },
+    }),
+    'apps/agent/a.yaml': daemonSet('agent', 9100),
+  });
+  t.same([errors, brief], [[], ['deny apps/agent/a.yaml hostPort: 9100']], 'is no cycle, and is followed once');
+});
+
 t.test('clusters are judged apart', async (t) => {
   const apps = { 'apps/x/a.yaml': daemonSet('x', 9200), 'apps/y/a.yaml': daemonSet('y', 9200) };
   const flux = {

@@ -116,6 +116,8 @@ export const applicationSet: Deployer = {
     if (templatePatch != null)
       throw new NotExamined('a templatePatch is not applied; check the output of: argocd appset generate');
     return {
+      // Argo CD is often managed by one of the Applications of a set, and that Application applies the set too.
+      mayLoop: true,
       render({ repository, skip }) {
         const applications = asList(generators).flatMap((generator) => {
           try {
