@@ -165,7 +165,7 @@ export class Copy {
       return [name];
     } catch (error) {
       if (!(error instanceof NotExamined)) throw error;
-      return this.#leaveOut('resources', `of its helmCharts, ${error.message}`, kustomization);
+      return this.#leaveOut('resources', `one of its helmCharts was left out: ${error.message}`, kustomization);
     }
   }
 }

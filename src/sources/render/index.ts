@@ -16,7 +16,8 @@ import { Runner } from './runner.js';
 import { Tree } from './tree.js';
 
 const NOT_APPLIED = 'nothing that was rendered applies it; name its file or folder to check it by itself';
-const FROM_GUESS = 'it comes from a chart with no known release; give --release-name, or a release in the settings';
+const FROM_GUESS =
+  'it comes from a chart with no known release; check that chart alone with --release-name, or list a release in the settings';
 
 /** The releases of the settings, and the chart that `--values` and `--release-name` are for. */
 function namedCharts({ charts }: Scan, options: ReadOptions): PlainChart[] {
