@@ -3,10 +3,10 @@ import path from 'node:path';
 import { skipDeployers } from './deployers.js';
 import { markPatches, writtenInputs } from './files/entries.js';
 import { problemsOf, scan, type Scan } from './files/scan.js';
-import type { Inputs, ReadOptions, Skip } from './input.js';
+import type { Input, Inputs, ReadOptions, Skip } from './input.js';
 import { skipUnfollowed } from './unfollowed.js';
-import { formatRef, identityOf } from '../kube/object.js';
-import { withoutIdleContext } from '../subjects/node-settings/index.js';
+import { formatRef, identityOf, isKubeObject } from '../kube/object.js';
+import { problemsIn, withoutIdleContext } from '../subjects/node-settings/index.js';
 import { hasPlaceholder } from '../text/unknown.js';
 
 /** Everything that only `--render` can examine. */
@@ -37,6 +37,18 @@ function readAsWritten(found: Scan, options: ReadOptions): Inputs {
   };
 }
 
+/** The documents whose kubelet settings were not all read. A script or a template is listed with its file instead. */
+async function skipUnreadSettings(inputs: readonly Input[]): Promise<Skip[]> {
+  const skipped: Skip[] = [];
+  for (const { source, object, locate } of inputs) {
+    const reason = source.text === undefined ? problemsIn(source).skipReason : undefined;
+    if (reason === undefined) continue;
+    const name = isKubeObject(source.value) ? formatRef(identityOf(object)) : undefined;
+    skipped.push({ file: (await locate([])).file, object: name, reason });
+  }
+  return skipped;
+}
+
 export async function readInputs(paths: readonly string[], options: ReadOptions): Promise<Inputs> {
   const found = await scan(paths, options);
   const read = options.render
@@ -51,7 +63,12 @@ export async function readInputs(paths: readonly string[], options: ReadOptions)
     }));
   return {
     inputs: markPatches(withoutIdleContext(read.inputs)),
-    skipped: [...read.skipped, ...unknownKinds, ...(await skipUnfollowed(read.inputs, found.files))],
+    skipped: [
+      ...read.skipped,
+      ...unknownKinds,
+      ...(await skipUnreadSettings(read.inputs)),
+      ...(await skipUnfollowed(read.inputs, found.files)),
+    ],
     errors: [...found.errors, ...read.errors],
     releases: read.releases,
   };

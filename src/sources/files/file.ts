@@ -1,6 +1,6 @@
 /** Decides what one file is: manifests, kubelet settings, a template, something broken, or none of our business. */
 import { isKubeObject } from '../../kube/object.js';
-import { isCarrier, isCarrierFileName, problemsIn } from '../../subjects/node-settings/index.js';
+import { isCarrier, isCarrierFileName, isUserData, problemsIn } from '../../subjects/node-settings/index.js';
 import { maskPlaceholders } from '../../text/unknown.js';
 import { isFields } from '../../text/value.js';
 import { parseDocuments, type Document, type ParseError } from '../../text/yaml.js';
@@ -88,6 +88,8 @@ export function readContents(file: string, text: string, named: boolean): Conten
     if (!named || isScript) return NOTHING;
   }
   const parsed = parseDocuments(text);
+  const isYaml = parsed.errors.length === 0 && parsed.documents.some(({ value }) => isFields(value));
+  if (!isYaml && isUserData(text)) return asNodeText(file, text) ?? NOTHING;
   const settings = parsed.errors.length > 0 && HAS_STATEMENTS.test(text) ? asNodeText(file, text) : undefined;
   if (settings) return { ...settings, isTemplate: HAS_PODS.test(text) };
   const template = parsed.errors.length > 0 ? asTemplate(file, text, parsed.errors) : undefined;

@@ -43,7 +43,7 @@ export function withoutIdleContext<T extends { readonly source: Source }>(inputs
 export interface FileProblems {
   /** Why a runtime would refuse this config of its own. */
   readonly errors: readonly { readonly line: number; readonly message: string }[];
-  /** Why the kubelet settings that this script or template mentions were not checked. */
+  /** Why the kubelet settings that it mentions were not checked, and what to do about it. */
   readonly skipReason?: string;
 }
 
@@ -53,7 +53,9 @@ export function problemsIn(source: Source): FileProblems {
   const configs = withRole(nodeFiles, 'runtime').filter(({ file }) => /\.toml$|crio\.conf/i.test(file));
   return {
     errors: configs.flatMap(({ syntaxError }) => syntaxError ?? []),
-    skipReason: unread && `it mentions kubelet settings that were not checked: ${unread}`,
+    skipReason:
+      unread &&
+      `it mentions kubelet settings that were not checked: ${unread}; check the files that a node ends up with`,
   };
 }
 

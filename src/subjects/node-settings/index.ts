@@ -6,4 +6,5 @@ export { identify, type Kubelet, type NodeSettings } from './node-settings.js';
 export type { Origin } from './origin.js';
 export { isCarrierFileName } from './read-source.js';
 export type { RuntimeName } from './runtimes.js';
+export { isUserData } from './scripts/languages.js';
 export { saveSettings } from './saved-settings.js';

@@ -8,7 +8,7 @@ import type { Cursor, Text } from './origin.js';
 import { groupBy } from './pairing.js';
 import { describeGenerated } from './read-documents.js';
 import { withoutTemplateSuffix, type Language } from './scripts/languages.js';
-import { mentionsService, mentionsSettings } from './scripts/mentions.js';
+import { mentionsService, mentionsSettings, NOT_RECOGNISED } from './scripts/mentions.js';
 import { Renderer } from './scripts/render.js';
 import { parseTemplate, type Template } from './scripts/template-syntax.js';
 import { terraformStrings } from './scripts/terraform.js';
@@ -63,8 +63,7 @@ function readMentioned(text: Text, language: Language): SourceContents {
     template = parseTemplate(text, language === 'jinja' ? 'jinja' : 'terraform');
     for (const texts of renderer.renderings([template])) found.addFiles(texts);
   }
-  if (found.descriptions.length === 0)
-    throw new UnreadableError(found.unread ?? 'they are in a form that is not recognised');
+  if (found.descriptions.length === 0) throw new UnreadableError(found.unread ?? NOT_RECOGNISED);
   // A Jinja template was rendered here only to see that it can be read. It is judged with the set's variables.
   const read = language === 'jinja' ? { template } : { descriptions: found.descriptions };
   return { ...NO_CONTENTS, ...read, unread: found.unread };

@@ -1,5 +1,6 @@
 /** Reads what one document or file says about kubelets and runtimes, without looking at any other. */
 import { posix } from 'node:path';
+import { isKubeObject } from '../../kube/object.js';
 import type { Source } from '../../text/source.js';
 import { isFields } from '../../text/value.js';
 import { isInventoryFile, isVariablesFile } from './ansible.js';
@@ -10,6 +11,7 @@ import { readDocuments } from './read-documents.js';
 import { readScript } from './read-script.js';
 import { isNodeFileName, readTextFile } from './recognise-file.js';
 import { isScriptFileName, languageOf, withoutTemplateSuffix } from './scripts/languages.js';
+import { NOT_RECOGNISED, quotesSettings } from './scripts/mentions.js';
 import { hasSettings, NO_CONTENTS, type SourceContents } from './source-contents.js';
 
 /** Whether a file that is not named as YAML or JSON is worth reading. */
@@ -23,7 +25,11 @@ function readParsed(documents: readonly Cursor[], file: string, embedded: Embedd
   // An object that holds the kubelet's unit may also hold the commands that create its cgroups.
   const hasUnit = contents.descriptions.some(({ unitCgroups }) => unitCgroups);
   const createdCgroups = hasUnit ? documents.flatMap(({ value }) => cgroupsCreatedIn(value)) : [];
-  return { ...contents, variables, createdCgroups };
+  // Such as an Ansible task that copies a config into place, or the user data in a CloudFormation template.
+  const isForeign = !hasSettings(contents) && variables.length === 0;
+  if (isForeign && documents.some(({ value }) => !isKubeObject(value) && quotesSettings(value)))
+    embedded.noteUnread(NOT_RECOGNISED);
+  return { ...contents, variables, createdCgroups, unread: embedded.unread };
 }
 
 function readText(text: Text, file: string, embedded: Embedded): SourceContents {

@@ -22,7 +22,7 @@ export interface SourceContents {
   readonly template?: Template;
   /** The documents of a file of Ansible's variables. */
   readonly variables?: readonly Cursor[];
-  /** Why the kubelet settings that a script or template mentions were not read, or not all of them. */
+  /** Why the kubelet settings that it mentions were not read, or not all of them. */
   readonly unread?: string;
   /** The cgroups that it creates, if it is a script or a unit of any service. */
   readonly createdCgroups?: readonly string[];

@@ -1,7 +1,7 @@
 /** Settings that an installer finishes: markers that it fills in, and commands that run beside a config. */
 import t from 'tap';
 import { problemsIn } from '../../../src/subjects/node-settings/index.js';
-import { config, containerd, extraArgs, judge, kubeadmConfig, nodeClass, verdicts } from './judge.js';
+import { config, containerd, extraArgs, judge, kubeadmConfig, nodeClass, textOf, unit, verdicts } from './judge.js';
 
 const BAD = 'invalid/kubeReserved.memory';
 const FLAG = '--kube-reserved=memory=1MB';
@@ -43,6 +43,7 @@ t.test("Cluster API's commands", async (t) => {
   const script = `echo 'KUBELET_EXTRA_ARGS=${FLAG}' >/etc/default/kubelet`;
   t.same(run(script), [`warn script/${BAD}`], 'a command is read');
   t.same(run('/a.sh', { files: [{ path: '/a.sh', content: script }] }), [`warn script/${BAD}`], 'and so is a script');
+  t.same(run('true', { postKubeadmCommands: [script] }), [`warn script/${BAD}`], 'and a command that follows kubeadm');
 
   const marked = { joinConfiguration: extraArgs({ 'kube-reserved': 'memory=SIZE' }) };
   t.same(
@@ -58,6 +59,21 @@ t.test("Cluster API's commands", async (t) => {
   };
   t.match(run('true', mismatch), [/^deny /], 'drivers that differ are denied');
   t.same(run("sed -i '/SystemdCgroup/s/false/true/' /etc/containerd/config.toml", mismatch), [], 'unless edited');
+});
+
+t.test('Ignition and Butane', async (t) => {
+  const butane = { variant: 'fcos', version: '1.5.0' };
+  const units = [{ name: 'kubelet.service', contents: unit(FLAG) }];
+  t.same(verdicts({ 'a.yaml': { ...butane, systemd: { units } } }), [`warn ${BAD}`], 'a unit is read, and only warns');
+  const text = textOf(config({ kubeReserved: { memory: '1MB' } }));
+  const storage = (contents: object) => ({ files: [{ path: '/etc/kubernetes/kubelet.yaml', contents }] });
+  t.same(verdicts({ 'a.yaml': { ...butane, storage: storage({ inline: text }) } }), [`warn ${BAD}`], 'an inline file');
+  const ignition = {
+    ignition: { version: '3.4.0' },
+    storage: storage({ source: `data:,${encodeURIComponent(text)}` }),
+  };
+  t.same(verdicts({ 'a.json': ignition }), [`warn ${BAD}`], 'a data URL');
+  t.same(verdicts({ 'a.yaml': { systemd: { units } } }), [], 'a document with neither header is something else');
 });
 
 t.test('k3s and RKE2', async (t) => {

@@ -4,7 +4,7 @@ import t from 'tap';
 import { problemsIn } from '../../../src/subjects/node-settings/index.js';
 import { report } from '../../support/landfall.js';
 import { scratch } from '../../support/process.js';
-import { containerd, judge, nodeClass, object, type Files } from './judge.js';
+import { containerd, judge, nodeClass, object, type Files, kubeadmConfig, textOf } from './judge.js';
 
 const HEAD = 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n';
 const ENFORCED = `${HEAD}enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /system.slice\n`;
@@ -263,7 +263,7 @@ t.test('what cannot be read is skipped, with the cause', async (t) => {
   for (const [file, text, reason] of table) {
     t.equal(
       problemsIn({ file, text }).skipReason,
-      `it mentions kubelet settings that were not checked: ${reason}`,
+      `it mentions kubelet settings that were not checked: ${reason}; check the files that a node ends up with`,
       reason,
     );
   }
@@ -287,6 +287,49 @@ t.test('through the command', async (t) => {
     'a config.toml that does not parse is an error, which quotes nothing',
   );
   t.strictSame((await run({ 'containerd/config.toml': 'version = {{ v }}\n' })).errors, [], 'a template of one is not');
+});
+
+t.test('user data in a file that is named as YAML', async (t) => {
+  const script = '#!/bin/bash\n/etc/eks/bootstrap.sh a --kubelet-extra-args --kube-reserved=memory=1MB\n';
+  const archive = (body: string) =>
+    `MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="B"\n\n--B\nContent-Type: text/plain\n\n${body}\n--B--\n`;
+  const cwd = scratch({
+    'archive.yaml': archive(script),
+    'idle.yaml': archive('---\napiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: {}\n'),
+    'manifest.yaml': '#!/usr/bin/env -S kubectl apply -f\napiVersion: v1\nkind: [\n',
+    'script.yaml': script,
+  });
+  const { findings, errors } = await report(['test', '.'], { cwd });
+  t.strictSame(
+    findings.map(({ severity, file, line }) => `${severity} ${file}:${line}`),
+    ['warn archive.yaml:8', 'warn script.yaml:2'],
+    'an archive and a script are read',
+  );
+  t.strictSame(
+    errors.map(({ file }) => file),
+    ['manifest.yaml'],
+    'and only a broken manifest is an error, whatever its first line',
+  );
+});
+
+t.test('settings that a document holds in a form that is not read', async (t) => {
+  const files = {
+    'command.yaml': textOf(kubeadmConfig({ preKubeadmCommands: ['jq .kubeReserved.memory=1 config.json'] })),
+    'cgroup.yaml': textOf(kubeadmConfig({ preKubeadmCommands: ['mkdir /sys/fs/cgroup/kube-reserved'] })),
+    'prose.yaml': 'notes: Set kubeReserved in the KubeletConfiguration\n',
+    'stack.yaml': 'Resources: { UserData: bootstrap.sh --kubelet-extra-args --kube-reserved=memory=1MB }\n',
+    'task.yaml': '- copy:\n    content: |\n      kind: KubeletConfiguration\n',
+  };
+  const { skipped } = await report(['test', '.'], { cwd: scratch(files) });
+  t.strictSame(
+    skipped.map(({ file, object }) => [file, object]).sort(),
+    [
+      ['command.yaml', 'KubeadmConfig default/sample'],
+      ['stack.yaml', undefined],
+      ['task.yaml', undefined],
+    ],
+    'are listed as skipped, and a mere mention is not',
+  );
 });
 
 function holds<T>(name: string, arbitrary: fc.Arbitrary<T>, predicate: (value: T) => boolean) {

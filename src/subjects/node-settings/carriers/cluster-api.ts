@@ -4,7 +4,7 @@ import { asFields } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
 import { lastValue } from '../formats/flags.js';
 import { hiddenOverride } from '../layer.js';
-import { mentionsSettings, RUNTIME_DRIVER } from '../scripts/mentions.js';
+import { RUNTIME_DRIVER, touchesSettings } from '../scripts/mentions.js';
 import { cloudInitFiles, describeWrittenNodes, readWrittenFiles } from '../written-files.js';
 import { textAt, type Cursor, type Text } from '../origin.js';
 import type { NodeFile, Registration } from '../node-file.js';
@@ -62,22 +62,22 @@ function descriptionsOf(object: Cursor, spec: Cursor, embedded: Embedded): NodeD
   });
 }
 
+const commandsIn = (list: Cursor): Text[] => list.items().map(({ string = '', origin }) => textAt(origin, string));
+
 /** The scripts among the files, and the commands that run before kubeadm starts the kubelet. */
 function scriptsOf(spec: Cursor, embedded: Embedded): Text[] {
-  const commands = [...spec.at('bootCommands').items(), ...spec.at('preKubeadmCommands').items()];
   return [
     ...cloudInitFiles(spec.at('files'), embedded).flatMap(({ path, open }) =>
       /\.(?:sh|bash)$|\/s?bin\//.test(path) ? (open() ?? []) : [],
     ),
-    ...commands.map(({ string = '', origin }) => textAt(origin, string)),
+    ...commandsIn(spec.at('bootCommands')),
+    ...commandsIn(spec.at('preKubeadmCommands')),
   ];
 }
 
 /** Whether a script may change what the object says: it names a setting, or edits kubeadm's own config. */
 function mayOverride({ content }: Text): boolean {
-  // A cgroup that it creates may be named after the reservation.
-  const rest = content.replace(/\/sys\/fs\/cgroup\S*|-reserved\.slice/g, '');
-  return mentionsSettings(rest) || (/\b(?:sed|yq)\b/.test(rest) && /\/kubeadm[\w-]{0,30}\.ya?ml/.test(rest));
+  return touchesSettings(content) || (/\b(?:sed|yq)\b/.test(content) && /\/kubeadm[\w-]{0,30}\.ya?ml/.test(content));
 }
 
 function withScripts(object: Cursor, spec: Cursor, embedded: Embedded, nested: NestedReader): NodeDescription[] {
@@ -92,7 +92,8 @@ function withScripts(object: Cursor, spec: Cursor, embedded: Embedded, nested: N
       layers: [...node.layers, ...overrides],
       ...(editsRuntime && { runtimeFiles: [] }),
     })),
-    ...scripts
+    // What runs after kubeadm is read too, though it comes too late to mend a kubelet that does not start.
+    ...[...scripts, ...commandsIn(spec.at('postKubeadmCommands'))]
       .flatMap((text) => describeObjectScript(text, embedded, nested))
       .map((node): NodeDescription => ({ ...node, scope: 'script', version, runsOn: 'other-cluster' })),
   ];

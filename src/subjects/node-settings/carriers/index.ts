@@ -7,6 +7,7 @@ import { cloudInit, isCloudConfig } from './cloud-init.js';
 import { clusterApi } from './cluster-api.js';
 import { configMap } from './config-map.js';
 import { ec2NodeClass, eksctl, nodeConfig } from './eks.js';
+import { ignition, isIgnitionConfig } from './ignition.js';
 import { k0s } from './k0s.js';
 import { k3d } from './k3d.js';
 import { kind } from './kind.js';
@@ -56,6 +57,7 @@ export function carrierOf(value: unknown, file: string): Carrier | undefined {
   if (!isFields(value) || value.kind !== undefined) return undefined;
   if (isK3sConfig(value)) return k3s;
   if (isCloudConfig(value)) return cloudInit;
+  if (isIgnitionConfig(value)) return ignition;
   if (isTalosConfig(value)) return talos;
   return isKubesprayVars(value, file) ? kubespray : undefined;
 }

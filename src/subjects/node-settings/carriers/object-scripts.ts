@@ -2,7 +2,7 @@
 import type { Embedded } from '../embedded.js';
 import type { NodeDescription } from '../node-description.js';
 import type { Text } from '../origin.js';
-import { mentionsSettings } from '../scripts/mentions.js';
+import { mentionsSettings, NOT_RECOGNISED, touchesSettings } from '../scripts/mentions.js';
 import type { NestedReader } from './carrier.js';
 
 /** These scripts may be parsed while the API server waits. */
@@ -10,5 +10,8 @@ const LARGEST_SCRIPT = 32 * 1024;
 
 export function describeObjectScript(text: Text, embedded: Embedded, nested: NestedReader): NodeDescription[] {
   const isRead = mentionsSettings(text.content) && embedded.admits(text, { characters: LARGEST_SCRIPT });
-  return isRead ? nested.script(text) : [];
+  if (!isRead) return [];
+  const nodes = nested.script(text);
+  if (nodes.length === 0 && touchesSettings(text.content)) embedded.noteUnread(NOT_RECOGNISED);
+  return nodes;
 }

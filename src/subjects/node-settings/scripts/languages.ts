@@ -1,4 +1,5 @@
 /** Tells which language a script or template is written in. */
+import { isMime } from '../formats/mime.js';
 
 /** `other-template` is one that is recognised and cannot be read, such as Go's or ERB. */
 export type Language = 'shell' | 'terraform' | 'terraform-template' | 'jinja' | 'other-template';
@@ -13,6 +14,11 @@ export function isScriptFileName(file: string): boolean {
   return [SHELL, TERRAFORM, JINJA, TEMPLATE].some((pattern) => pattern.test(file));
 }
 
+/** A MIME archive or a shell script. People keep a machine's user data under any name, `.yaml` included. */
+export function isUserData(content: string): boolean {
+  return isMime(content) || /^#!.{0,40}[/ ](?:ba|da)?sh\b/.test(content);
+}
+
 /** The name of the file that a template produces. */
 export function withoutTemplateSuffix(file: string): string {
   return file.replace(JINJA, '').replace(TEMPLATE, '');
@@ -24,7 +30,8 @@ export function languageOf(file: string, content: string): Language | undefined 
   if (TERRAFORM.test(file)) return 'terraform';
   if (/\.tftpl$/i.test(file) || /%\{~?\s*(?:if|for)\s/.test(content)) return 'terraform-template';
   if (/\{%[-+]?\s*(?:if|for|set)\s/.test(content)) return 'jinja';
-  if (!TEMPLATE.test(file)) return SHELL.test(file) || content.startsWith('#!') ? 'shell' : undefined;
+  if (!TEMPLATE.test(file))
+    return SHELL.test(file) || content.startsWith('#!') || isMime(content) ? 'shell' : undefined;
   if (OTHER_SYNTAX.test(content) || /\.jsonnet$/i.test(file)) return 'other-template';
   return content.includes('{{') ? 'jinja' : 'terraform-template';
 }

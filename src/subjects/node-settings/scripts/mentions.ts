@@ -9,12 +9,27 @@ const KUBELET_SERVICE = /ExecStart=.{0,200}kubelet|KUBELET_\w{0,50}(?:ARGS|OPTS)
 /** What sets a runtime's cgroup driver. */
 export const RUNTIME_DRIVER = /SystemdCgroup|native\.cgroupdriver|cgroup_manager/i;
 
+export const NOT_RECOGNISED = 'they are in a form that is not recognised';
+
 /** Comment lines do not count, and nor do Terraform's descriptions. */
 export function mentionsSettings(content: string): boolean {
   return (
     SETTINGS.test(content) &&
     SETTINGS.test(content.replace(/^[ \t]*(?:#|\/\/|(?:description|error_message)[ \t]*=).*/gm, ''))
   );
+}
+
+/** As `mentionsSettings`, but a cgroup that is only named after a reservation does not count. */
+export function touchesSettings(content: string): boolean {
+  return mentionsSettings(content.replace(/\/sys\/fs\/cgroup\S*|-reserved\.slice/g, ''));
+}
+
+/** Whether some text in the value holds a whole kubelet config, or one of the flags with its value. */
+export function quotesSettings(value: unknown): boolean {
+  if (typeof value === 'object' && value !== null) return Object.values(value).some(quotesSettings);
+  if (typeof value !== 'string' || !mentionsSettings(value)) return false;
+  const quoted = value.match(/\bkind"?: *"?KubeletConfiguration|(?:--|kubelet-arg[= ]["']?)[a-z-]{1,40}=/g);
+  return quoted?.some((each) => SETTINGS.test(each)) ?? false;
 }
 
 /** Whether the text starts the kubelet, and so may complete settings that are written elsewhere. */
