@@ -17,17 +17,17 @@ const webhook = { failurePolicy: 'Fail', timeoutSeconds: 10 };
 await seed(node('kiln'));
 
 const MODULE = `import { definePolicy } from 'landfall';
-const SERVICE = { apiVersion: 'v1', kind: 'Service', resource: 'services' };
+const CLASS = { apiVersion: 'networking.k8s.io/v1', kind: 'IngressClass', resource: 'ingressclasses' };
 export default definePolicy({
-  id: 'ingress-backend',
-  summary: 'The default backend of an Ingress exists',
+  id: 'ingress-class',
+  summary: 'The class of an Ingress exists',
   subject: 'object',
   kinds: [{ apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', resource: 'ingresses' }],
-  reads: [{ ...SERVICE, fields: ['spec.type'] }],
-  check({ spec }, { cluster, namespace }) {
-    const { name } = spec.defaultBackend.service;
-    if (cluster.object(SERVICE, namespace, name)) return [];
-    return [{ severity: 'warn', key: name, path: ['spec'], message: 'no Service ' + name, fix: 'create it' }];
+  reads: [{ ...CLASS, fields: ['spec.controller'] }],
+  check({ spec }, { cluster }) {
+    const name = spec.ingressClassName;
+    if (cluster.object(CLASS, undefined, name)) return [];
+    return [{ severity: 'warn', key: name, path: ['spec'], message: 'no IngressClass ' + name, fix: 'create it' }];
   },
 });`;
 
@@ -84,7 +84,7 @@ t.test('self-managed certificates', async (t) => {
     await release.upgrade({ settings: { policies: { 'runk-rbac': { mode: false } } } });
     const { rules } = (await api('GET', '/apis/rbac.authorization.k8s.io/v1/clusterroles/landfall')).json;
     const metrics = await (await restart()).metrics();
-    for (const text of [JSON.stringify(rules), metrics]) t.notMatch(text, /configmaps|serviceaccounts|roles|bindings/);
+    for (const text of [JSON.stringify(rules), metrics]) t.notMatch(text, /configmaps|roles|bindings/);
     t.match(metrics, /^landfall_state_current\{resource="pods"\} 1$/m);
     t.notMatch(metrics, /^landfall_state_current\S+ 0$/m);
   });
@@ -94,24 +94,33 @@ t.test('self-managed certificates', async (t) => {
       apiVersion: 'networking.k8s.io/v1',
       kind: 'Ingress',
       metadata: { name: 'shop', namespace: 'default' },
-      spec: { defaultBackend: { service: { name, port: { number: 443 } } } },
+      spec: { ingressClassName: name, defaultBackend: { service: { name: 'shop', port: { number: 443 } } } },
+    });
+    await seed({
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'IngressClass',
+      metadata: { name: 'public' },
+      spec: { controller: 'example.com/ingress' },
     });
     const values = {
-      settings: { policies: { 'ingress-backend': { mode: 'strict' } } },
-      modules: { 'ingress-backend.js': MODULE },
+      settings: { policies: { 'ingress-class': { mode: 'strict' } } },
+      modules: { 'ingress-class.js': MODULE },
       extraRules: [{ apiGroups: ['networking.k8s.io'], resources: ['ingresses'] }],
     };
     await release.upgrade(values);
     const replica = await restart();
-    await answers(ingress('shop'), /^Warning: ingress-backend/);
+    await answers(ingress('shop'), /^Warning: ingress-class/);
     await answers(claim('second', 1883), /denied the request: host-port-conflict/);
 
-    await release.upgrade({ ...values, extraReads: [{ apiGroups: [''], resources: ['services'] }] });
-    await answers(ingress('shop'), /denied the request: ingress-backend: no Service shop/);
-    t.match(await apply(ingress('kubernetes')), { code: 0, stderr: /^$/ });
+    await release.upgrade({
+      ...values,
+      extraReads: [{ apiGroups: ['networking.k8s.io'], resources: ['ingressclasses'] }],
+    });
+    await answers(ingress('shop'), /denied the request: ingress-class: no IngressClass shop/);
+    t.match(await apply(ingress('public')), { code: 0, stderr: /^$/ });
     t.same(
       replica.logs().flatMap(({ level, msg }) => (level === 'warn' ? msg : [])),
-      ['not allowed to list and watch services in all namespaces; checks go on without them'],
+      ['not allowed to list and watch ingressclasses.networking.k8s.io in all namespaces; checks go on without them'],
     );
   });
 

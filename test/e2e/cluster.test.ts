@@ -152,7 +152,7 @@ t.test('a snapshot holds no secret, and gives the verdicts of the live cluster a
     'same/all.yaml': yaml(holder, panel, remapped, kubeletConfigMap('600Mi')),
     'new/all.yaml': yaml(
       deployment('third', { ports: [9100], ...on('press') }),
-      workload('Deployment', 'panel', { ports: [8080], ...on('kiln') }),
+      workload('Deployment', 'panel', { image: 'app:2', ports: [8080], ...on('kiln') }),
       runkGrant('alder', ['get']),
       kubeletConfigMap('300Mi'),
     ),
