@@ -1,6 +1,7 @@
 /** What a cluster holds, from the cluster itself or from `--state`, for the commands that look at nothing else. */
 import { InputError } from '../io/read.js';
 import type { ClusterNode } from '../kube/nodes.js';
+import { kindIdOf, type KubeObject } from '../kube/object.js';
 import type { ClusterFlags } from '../live/kubeconfig.js';
 import { fleetOf, type Fleet } from '../scheduling/fleet.js';
 import type { Config } from '../settings/config.js';
@@ -17,10 +18,22 @@ export interface StoredFlags extends ClusterFlags {
 
 export interface Stored {
   readonly cluster: Cluster;
-  /** The kinds that could not be listed. */
+  /** The kinds that could not be listed, or what the file lacks. */
   readonly skipped: readonly Skip[];
   /** The objects came from a snapshot, and so are trimmed. */
   readonly isTrimmed: boolean;
+}
+
+/** What a file lacks that any running cluster has. */
+function gapsIn(objects: readonly KubeObject[]): string[] {
+  const header = objects.find(isSnapshotHeader);
+  if (header)
+    return header.format === 1 ? ['a snapshot of format 1 has no Services and no inferred ports; take a new one'] : [];
+  const kinds = new Set(objects.map(kindIdOf));
+  return [
+    ...(kinds.has('Node') ? [] : ['it has no Nodes, so nothing that depends on them was checked']),
+    ...(kinds.has('Pod') ? [] : ['it has no Pods, so what runs where is not known']),
+  ];
 }
 
 /** `onObject` sees each object as whole as the source has it, and may see one twice. */
@@ -29,11 +42,14 @@ export async function readStored(
   config: Config,
   onObject?: (resource: Resource) => void,
 ): Promise<Stored> {
-  if (flags.state !== undefined) {
-    const { stored, knowledge, originals } = await readState(flags.state, config.trim, config.scope);
+  const { state } = flags;
+  if (state !== undefined) {
+    const { stored, knowledge, originals } = await readState(state, config.trim, config.scope);
     for (const object of originals.values()) onObject?.(new Resource(object));
-    const isTrimmed = [...originals.values()].some(isSnapshotHeader);
-    return { cluster: new Cluster({ stored, knowledge, judging: 'stored' }), skipped: [], isTrimmed };
+    const objects = [...originals.values()];
+    const skipped = gapsIn(objects).map((reason) => ({ file: state, reason }));
+    const cluster = new Cluster({ stored, knowledge, judging: 'stored' });
+    return { cluster, skipped, isTrimmed: objects.some(isSnapshotHeader) };
   }
   const { readCluster } = await import('./read-cluster.js');
   const { snapshot, forbidden } = await readCluster(flags, config, onObject);

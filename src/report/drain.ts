@@ -5,8 +5,11 @@ import type { Policy } from '../engine/policy.js';
 import type { NodeRoles } from '../kube/node-roles.js';
 import { matchesAny, type ClusterNode } from '../kube/nodes.js';
 import { formatRef } from '../kube/object.js';
-import { pinOf } from '../kube/placement.js';
-import { cordoned, type Displaced } from '../scheduling/drain.js';
+import type { Workload } from '../kube/workloads/workload.js';
+import { DISRUPTION_BUDGET, type Refusal } from '../scheduling/drain/disruption-budgets.js';
+import { cordoned, type Displaced } from '../scheduling/drain/drain.js';
+import type { Obstacle } from '../scheduling/drain/obstacle.js';
+import { PERSISTENT_VOLUME } from '../scheduling/drain/volumes.js';
 import type { Fleet } from '../scheduling/fleet.js';
 import { READS_FLEET_AND_PORTS } from '../subjects/workload/subject.js';
 import { listFew } from '../text/words.js';
@@ -14,9 +17,9 @@ import { listFew } from '../text/words.js';
 /** Names the findings in a report, and says what must be read for them. It is no policy of the webhook. */
 export const DRAIN_RULE: Policy = {
   id: 'node-drain',
-  summary: 'Pods that find no other node when theirs is drained',
+  summary: 'Pods that a drain cannot evict, or that find no other node',
   subject: 'workload',
-  reads: READS_FLEET_AND_PORTS,
+  reads: [...READS_FLEET_AND_PORTS, PERSISTENT_VOLUME, DISRUPTION_BUDGET],
   check: () => [],
 };
 
@@ -38,54 +41,109 @@ function whyNoNode({ pods }: Displaced, { node, fleet }: Scene): string {
     .join(', ');
 }
 
+const CAUSES: Readonly<Record<Obstacle['cause'], (names: string[], nodes: string, holders: string) => string>> = {
+  volume: (names, nodes) => `the volume of claim ${listFew(names)} cannot be mounted on ${nodes}`,
+  'anti-affinity': (_, nodes) => `pod anti-affinity keeps it off ${nodes}`,
+  port: (names, nodes, holders) =>
+    `${listFew(names)} ${names.length > 1 ? 'are' : 'is'} held by ${holders} on ${nodes}`,
+  room: (names, nodes) => `other pods leave no room on ${nodes} (Insufficient ${listFew(names)})`,
+};
+
+const distinct = (texts: readonly string[]): string[] => [...new Set(texts)];
+
+/** Each node counts under one obstacle: the first that preempting would not clear away, if it has one. */
+function causesOf({ closed }: Displaced): { cause: string; names: string[]; words: string }[] {
+  const chosen = closed.flatMap(({ node, obstacles }) => {
+    const obstacle = obstacles.find(({ givesWay }) => !givesWay) ?? obstacles[0];
+    return obstacle ? { node, ...obstacle } : [];
+  });
+  return Object.entries(CAUSES).flatMap(([cause, wordsFor]) => {
+    const alike = chosen.filter((each) => each.cause === cause);
+    if (alike.length === 0) return [];
+    const names = distinct(alike.flatMap((each) => each.names));
+    const holders = listFew(distinct(alike.flatMap((each) => each.holders?.map(formatRef) ?? [])));
+    return { cause, names, words: wordsFor(names, describeNodes(alike.map(({ node }) => node)), holders) };
+  });
+}
+
 function describe(displaced: Displaced, who: string, scene: Scene): Pick<Ruling, 'message' | 'fix'> {
-  const { fate, pods, repelling, others, holders } = displaced;
+  const { fate, pods, rival } = displaced;
   const { name } = scene.node;
-  const ports = listFew([...new Set(pods.podSet.claims.map(({ id }) => id))]);
-  const holding = listFew(holders.map(formatRef));
+  const downtime = `expect it to be down for as long as ${name} is`;
   if (fate === 'lost') {
     return {
       message: `draining ${name} deletes ${who} for good: it has no controller, so kubectl drain needs --force`,
       fix: 'run it from a Deployment, or create it again on another node',
     };
   }
-  if (fate === 'returns') {
+  if (fate === 'returns' || fate === 'races') {
     const how = pods.placement.bypassesScheduler ? 'names the node in nodeName' : 'tolerates the cordon';
+    const unless = rival ? `, unless a Pending pod of ${formatRef(rival)} takes its host port first` : '';
     return {
-      message: `draining ${name} does not move ${who}: the replacement ${how} and fits nowhere else, so it comes back`,
-      fix: `expect it to be down for as long as ${name} is, or let it run on another node`,
+      message: `draining ${name} does not move ${who}: the replacement ${how} and fits nowhere else, so it comes back${unless}`,
+      fix: rival ? 'first give one of the two another port' : `${downtime}, or let it run on another node`,
     };
   }
-  const fix = `make another node eligible${others.length > 0 ? `, or free ${ports} on one that is` : ''}`;
-  if (fate === 'preempts') {
-    return { message: `draining ${name} makes ${who} preempt a pod of ${holding}, which holds ${ports}`, fix };
-  }
-  const causes = [
-    ...(others.length > 0 ? [`${ports} is held by ${holding} on ${describeNodes(others)}`] : []),
-    ...(repelling.length > 0 ? [`pod anti-affinity keeps it off ${describeNodes(repelling)}`] : []),
-  ];
-  const why =
-    causes.length > 0
-      ? `${causes.join(', ')}, and no other node is eligible`
-      : `no other node is eligible (${whyNoNode(displaced, scene)})`;
+  const causes = causesOf(displaced);
+  const inTheWay = causes.map(({ words }) => words).join(', ');
+  const toFree = causes.flatMap(({ cause, names }) => (cause === 'port' || cause === 'room' ? names : []));
+  const fix =
+    causes.length > 0 && causes.every(({ cause }) => cause === 'volume')
+      ? `${downtime}, or move its data to a volume that other nodes can mount`
+      : `make another node eligible${toFree.length > 0 ? `, or free ${listFew(toFree)} on one that is` : ''}`;
+  if (fate === 'preempts')
+    return { message: `draining ${name} makes ${who} preempt a pod of lower priority: ${inTheWay}`, fix };
+  const why = inTheWay
+    ? `${inTheWay}, and no other node is eligible`
+    : `no other node is eligible (${whyNoNode(displaced, scene)})`;
   return { message: `draining ${name} strands ${who}: ${why}`, fix };
 }
+
+const namePods = (names: readonly string[]): string =>
+  names.length === 0 ? 'its pods' : `${names.length === 1 ? 'pod' : 'pods'} ${listFew(names)}`;
+
+const placeIn = ({ podSets }: Workload): Pick<Ruling, 'policy' | 'path'> => ({
+  policy: DRAIN_RULE.id,
+  path: podSets[0]?.specPath ?? [],
+});
 
 /** For pods of one workload that have the same fate. */
 export function drainRuling(alike: readonly [Displaced, ...Displaced[]], scene: Scene): Ruling {
   const [first] = alike;
-  const { fate, workload, pods, repelling, others } = first;
-  const names = alike.flatMap(({ pod }) => pod ?? []);
-  const who = names.length === 0 ? 'its pods' : `${names.length === 1 ? 'pod' : 'pods'} ${listFew(names)}`;
+  const { fate, workload, isPinned, closed } = first;
   // Off the edge an autoscaler may add a node, though never one with the name that a pod asks for.
   const isFixed =
-    pinOf(pods.placement) !== undefined ||
-    [scene.node, ...repelling, ...others].every((node) => matchesAny(node, scene.nodeRoles.edge));
+    isPinned || [scene.node, ...closed.map(({ node }) => node)].every((node) => matchesAny(node, scene.nodeRoles.edge));
+  // Who gets the last room depends on the order in which the scheduler takes the pods.
+  const restsOnRoom = closed.some(({ obstacles }) =>
+    obstacles.every(({ cause, givesWay }) => givesWay || cause === 'room'),
+  );
   return {
-    policy: DRAIN_RULE.id,
-    severity: fate === 'stranded' && isFixed ? 'deny' : 'warn',
+    ...placeIn(workload),
+    severity: fate === 'stranded' && isFixed && !restsOnRoom ? 'deny' : 'warn',
     key: fate,
-    path: workload.podSets[0]?.specPath ?? [],
-    ...describe(first, who, scene),
+    ...describe(first, namePods(alike.flatMap(({ pod }) => pod ?? [])), scene),
+  };
+}
+
+/** For pods of one workload whose eviction is refused. */
+export function refusalRuling(
+  workload: Workload,
+  refusals: readonly (Refusal & { readonly pod: string })[],
+  { node }: Scene,
+): Ruling {
+  const names = listFew(distinct(refusals.flatMap(({ budgets }) => budgets)));
+  const isLasting = refusals.some((each) => each.isLasting);
+  const [why, fix] = refusals.some(({ budgets }) => budgets.length > 1)
+    ? [`it has more than one PodDisruptionBudget (${names})`, 'let only one budget select it']
+    : isLasting
+      ? [`PodDisruptionBudget ${names} needs every pod`, 'add a replica, or let the budget spare one']
+      : [`PodDisruptionBudget ${names} has no pod to spare now`, 'wait until more of its pods are ready'];
+  return {
+    ...placeIn(workload),
+    severity: isLasting ? 'deny' : 'warn',
+    key: 'refused',
+    message: `draining ${node.name} cannot evict ${namePods(refusals.map(({ pod }) => pod))}: ${why}`,
+    fix,
   };
 }

@@ -27,7 +27,7 @@ function holdersOf(group: readonly TakenPort[]): string {
   const names = group.map(({ holder: { kind, namespace, name } }) =>
     kind ? formatRef({ kind, namespace, name }) : name,
   );
-  return listFew(names) + (group[0]?.placed ? '' : ' (no pod yet)');
+  return listFew(names) + (group[0]?.placed ? '' : ' (not running)');
 }
 
 function nodesOf(group: readonly TakenPort[], total: number): string {

@@ -1,21 +1,31 @@
 /** The pods that the scheduler has turned down. The store keeps no pod without a host port, so an audit collects them. */
-import { controllerOf, isTerminating } from '../kube/object.js';
+import { controllerOf, isTerminating, type Identity } from '../kube/object.js';
 import { isWorkloadKind } from '../kube/workloads/workload.js';
 import type { Resource } from '../state/resource.js';
 import { MultiMap } from '../text/multi-map.js';
-import { asFields, asList, at } from '../text/value.js';
+import { asFields, asList, asString, at } from '../text/value.js';
+
+export interface UnscheduledPod extends Identity {
+  /** The scheduler's own words. */
+  readonly message: string;
+}
 
 export class UnscheduledPods {
-  /** The names of the pods, by their own key. */
-  readonly #pods = new Map<string, string>();
+  readonly #pods = new Map<string, UnscheduledPod>();
   readonly #children = new MultiMap<string, string>();
 
-  see({ object, identity: { kindId, key, name } }: Resource): void {
+  get all(): UnscheduledPod[] {
+    return [...this.#pods.values()];
+  }
+
+  see({ object, identity }: Resource): void {
+    const { kindId, key } = identity;
     if (!isWorkloadKind(kindId) || isTerminating(object)) return;
     if (kindId === 'Pod') {
       const conditions = asList(at(object, ['status', 'conditions'])).map(asFields);
-      if (!conditions.some(({ type, reason }) => type === 'PodScheduled' && reason === 'Unschedulable')) return;
-      this.#pods.set(key, name);
+      const refusal = conditions.find(({ type, reason }) => type === 'PodScheduled' && reason === 'Unschedulable');
+      if (!refusal) return;
+      this.#pods.set(key, { ...identity, message: asString(refusal.message) ?? 'Unschedulable' });
     }
     const owner = controllerOf(object);
     if (owner) this.#children.add(owner.key, key);
@@ -25,6 +35,6 @@ export class UnscheduledPods {
   of(key: string): string[] {
     const family = new Set([key]);
     for (const member of family) for (const child of this.#children.get(member)) family.add(child);
-    return [...family].flatMap((member) => this.#pods.get(member) ?? []).sort();
+    return [...family].flatMap((member) => this.#pods.get(member)?.name ?? []).sort();
   }
 }

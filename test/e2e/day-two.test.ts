@@ -6,7 +6,7 @@ import { deployment, EDGE, HOSTNAME, node, workload } from '../support/manifests
 import { until } from '../support/process.js';
 import { settle } from './differential/stand-in-kubelet.js';
 
-const cluster = await startControlPlane({ scheduler: true, controllers: 'deployment,replicaset,daemonset' });
+const cluster = await startControlPlane({ scheduler: true, controllers: 'deployment,replicaset,daemonset,disruption' });
 t.teardown(cluster.stop);
 const env = { KUBECONFIG: cluster.kubeconfig };
 const onKiln = { nodeSelector: { [HOSTNAME]: 'kiln' } };
@@ -28,6 +28,11 @@ t.test('which ports are taken on this node?', async (t) => {
     'it names the holders',
   );
   t.notMatch(stdout, 'meter', 'and not those of other nodes');
+  for (const twice of [
+    ['--port=80', '--port=443'],
+    ['-lgauge', '-lmeter'],
+  ])
+    t.match(await policies(['ports', ...twice], { env }), { code: 2, stderr: /only once/ }, `${twice} drops neither`);
   const free = await report(['ports', '--free', '--port', '9100'], { env });
   t.same(free.free, [9101, 9102, 9103, 9104, 9105], '--free passes over a taken port');
 });
@@ -45,12 +50,38 @@ t.test('why is this pod Pending?', async (t) => {
     { code: 1, findings: [stuck] },
     'a snapshot shows it too',
   );
+
+  await cluster.seed(
+    deployment('store', { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }),
+  );
+  await until('the scheduler', async () => (await podsOf('store'))[0]?.status.conditions);
+  t.match(
+    (await report(['audit', '-n', 'default'], { env })).skipped,
+    [{ file: /^Pod default.store-/, reason: /persistentvolumeclaim "data" not found/ }],
+    "where no policy knows why, it gives the scheduler's words",
+  );
 });
 
 t.test('can I drain this node?', async (t) => {
   const drain = (name) => report(['audit', '--without-node', name], { env });
+  t.equal((await policies(['explain', 'node-drain'])).code, 0, 'the command that SARIF names for its findings works');
   t.match(await drain('kiln'), { code: 1, findings: [{ object: { name: 'panel' } }] }, 'not with a pinned pod on it');
   t.match(await drain('press'), { code: 0, findings: { length: 0 } }, "yes, with only a DaemonSet's pod");
+
+  await cluster.seed(deployment('db', { nodeSelector: { meter: 'yes' } }));
+  await settle(cluster);
+  await cluster.kubectl(['create', 'pdb', 'db', '--selector=app=db', '--min-available=1']);
+  const budget = '/apis/policy/v1/namespaces/default/poddisruptionbudgets/db';
+  await until('the budget', async () => (await cluster.api('GET', budget)).json.status.expectedPods);
+  const [
+    {
+      metadata: { name },
+    },
+  ] = await podsOf('db');
+  const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
+  const { status } = await cluster.api('POST', `/api/v1/namespaces/default/pods/${name}/eviction`, eviction);
+  t.equal(status, 429, 'the API server refuses an eviction that a budget forbids');
+  t.match((await drain('press')).findings[0], { severity: 'deny', message: /cannot evict/ }, 'and the report says so');
 });
 
 t.test('what was denied to whom?', async (t) => {

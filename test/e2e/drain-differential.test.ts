@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { auditReport } from '../../src/cli/commands/audit.js';
 import { startControlPlane } from '../support/control-plane.js';
-import { namespace, yaml } from '../support/manifests.js';
+import { deployment, HOSTNAME, namespace, yaml } from '../support/manifests.js';
 import { random } from '../support/random.js';
 import { stateFile } from '../support/stored.js';
 import { constrainedScenario, podSpecOf } from './differential/constrained-scenarios.js';
@@ -18,7 +18,7 @@ const SEED = Number(process.env.SEED ?? 1);
 /** The Job controller waits 10 s before it replaces a pod. */
 const JOB_BACKOFF_MS = 11_000;
 
-const controllers = 'deployment,replicaset,statefulset,daemonset,job';
+const controllers = 'deployment,replicaset,statefulset,daemonset,job,persistentvolume-binder';
 const cluster = await startControlPlane({ scheduler: true, controllers });
 t.teardown(cluster.stop);
 
@@ -35,22 +35,71 @@ const isEvictable = (pod) => pod.spec.nodeName && ownerOf(pod) !== 'DaemonSet';
 const within = (objects, one) =>
   objects.filter(({ metadata }) => (metadata.namespace ?? metadata.labels?.fleet ?? one.namespace) === one.namespace);
 
-/** With host ports, anti-affinity and priority. What the answer leaves out is taken out: free capacity, and spread. */
+/** A volume that is bound to its claim, and that only the nodes with this label can mount. */
+function localVolume(namespace, key, value) {
+  const common = { accessModes: ['ReadWriteMany'], storageClassName: '' };
+  const nodeSelectorTerms = [{ matchExpressions: [{ key, operator: 'In', values: [value] }] }];
+  const where = { local: { path: '/data' }, nodeAffinity: { required: { nodeSelectorTerms } } };
+  const size = { storage: '1Gi' };
+  return [
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name: namespace, labels: { fleet: namespace } },
+      spec: { ...common, ...where, capacity: size, claimRef: { namespace, name: 'data' } },
+    },
+    {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'data', namespace },
+      spec: { ...common, resources: { requests: size }, volumeName: namespace },
+    },
+  ];
+}
+
+/**
+ * With host ports, anti-affinity, priority, volumes and requests. Spread is taken out, since the answer leaves it out.
+ * Only one workload and the filler have requests, or the order in which the scheduler takes the pods would
+ * decide who gets the room.
+ */
 function drainScenario(seed) {
   const one = constrainedScenario(seed);
-  const isUrgent = random(seed + 2 ** 29).chance(0.3);
+  const { chance, pick } = random(seed + 2 ** 29);
+  const [isUrgent, hasVolume, isLarge] = [chance(0.5), chance(0.15), chance(0.5)];
+  const { labels } = pick(...one.nodes).metadata;
+  const key = pick(HOSTNAME, 'zone');
+  const chosen = one.changes[0].metadata.name;
   for (const object of [...one.existing, ...one.changes]) {
     const spec = podSpecOf(object);
     delete spec.topologySpreadConstraints;
     for (const container of [...spec.containers, ...(spec.initContainers ?? [])]) delete container.resources;
     if (isUrgent && !object.metadata.name.startsWith('held')) spec.priorityClassName = PRIORITY_CLASS.metadata.name;
+    // The stand-in kubelet would start a pod that names its node, whatever it asks of that node.
+    if (object.metadata.name !== chosen || spec.nodeName) continue;
+    if (hasVolume) spec.volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    if (isLarge) spec.containers[0].resources = { requests: { cpu: '2' } };
   }
-  return one;
+  for (const { status } of one.nodes) status.capacity.cpu = status.allocatable.cpu = '8';
+  // It comes last, and takes the room or the port on every node that has it free.
+  const wants = isLarge
+    ? { containers: [{ name: 'app', image: 'app:1', resources: { requests: { cpu: '7' } } }] }
+    : { ports: [80] };
+  const filler = deployment('filler', {
+    namespace: one.namespace,
+    replicas: one.nodes.length,
+    nodeSelector: { fleet: one.namespace },
+    ...wants,
+  });
+  return {
+    ...one,
+    volumes: hasVolume ? localVolume(one.namespace, key, labels[key]) : [],
+    fillers: chance(0.6) ? [filler] : [],
+  };
 }
 
 const scenarios = Array.from({ length: COUNT }, (_, index) => drainScenario(SEED + index));
 const all = (pick) => scenarios.flatMap((one) => pick(one) ?? []);
-await kubectl(['create'], [PRIORITY_CLASS, ...all((one) => [namespace(one.namespace), ...one.nodes])]);
+await kubectl(['create'], [PRIORITY_CLASS, ...all((one) => [namespace(one.namespace), ...one.nodes, ...one.volumes])]);
 await kubectl(
   ['create'],
   all(({ existing }) => existing),
@@ -65,14 +114,21 @@ await kubectl(
   ['replace'],
   all(({ type, changes }) => (type === 'update' ? changes : [])),
 );
+await settle(cluster);
+await kubectl(
+  ['create'],
+  all(({ fillers }) => fillers),
+);
 const before = await settle(cluster);
 
-const kinds = 'nodes,priorityclasses,pods,deployments,replicasets,statefulsets,daemonsets,jobs';
+const kinds = 'nodes,priorityclasses,persistentvolumes,pods,deployments,replicasets,statefulsets,daemonsets,jobs';
 const { items: stored } = JSON.parse(await kubectl(['get', kinds, '--all-namespaces', '--output=json']));
 const drains = [];
 for (const one of scenarios) {
   const pods = within(before, one);
-  const busy = pods.filter(isEvictable).map(({ spec }) => spec.nodeName);
+  const busy = pods
+    .filter((pod) => isEvictable(pod) && pod.metadata.labels.app !== 'filler')
+    .map(({ spec }) => spec.nodeName);
   const node = random(one.seed).pick(...busy.sort()) ?? one.nodes[0].metadata.name;
   const state = stateFile(within(stored, one));
   const { items } = await auditReport({ state, withoutNode: node });
@@ -121,13 +177,14 @@ const count = (fate) => results.filter(({ actual }) => actual === fate).length;
 const fates = ['moves', 'stranded', 'preempts', 'returns', 'lost'];
 t.comment(`${COUNT} drains, ${results.length} workloads: ${fates.map((fate) => `${count(fate)} ${fate}`).join(', ')}`);
 
-// A pod that tolerates the cordon and has a choice of nodes may be put on either.
-const disagreements = results.filter(
-  ({ predicted, actual }) => predicted !== actual && !(predicted === 'moves' && actual === 'returns'),
-);
+/** A pod that tolerates the cordon and has a choice of nodes may be put on either, and a race may go either way. */
+const EITHER = { moves: ['moves', 'returns'], races: ['returns', 'stranded'] };
+const disagreements = results.filter(({ predicted, actual }) => !(EITHER[predicted] ?? [predicted]).includes(actual));
+for (const { seed, predicted, actual } of results)
+  if (predicted !== actual) t.comment(`seed ${seed}: predicted ${predicted}, and it ${actual}`);
 t.comment(`${results.filter(({ predicted, actual }) => predicted === actual).length} fared exactly as predicted`);
-t.comment(
-  `${drains.flatMap(({ items }) => items).filter(({ finding }) => /anti-affinity/.test(finding.message)).length} met anti-affinity`,
-);
+const messages = drains.flatMap(({ items }) => items).map(({ finding }) => finding.message);
+for (const words of ['held by', 'anti-affinity', 'volume', 'no room'])
+  t.comment(`${messages.filter((message) => message.includes(words)).length} findings say "${words}"`);
 t.ok(count('stranded') >= COUNT / 5 && count('moves') >= COUNT / 10, 'the drains both strand and move pods');
 t.same(disagreements, [], 'each workload fares as predicted');

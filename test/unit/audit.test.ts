@@ -6,7 +6,7 @@ import { auditReport } from '../../src/cli/commands/audit.js';
 import { openReport } from '../../src/report/formats/policy-report.js';
 import { text } from '../../src/report/formats/text.js';
 import { exitCodeOf } from '../../src/report/report.js';
-import { deployment, EDGE, HOSTNAME, node, pod, workload } from '../support/manifests.js';
+import { deployment, EDGE, HOSTNAME, namespace, node, pod, workload } from '../support/manifests.js';
 import { scratch } from '../support/process.js';
 import { snapshotOf, stateFile } from '../support/stored.js';
 
@@ -151,6 +151,73 @@ t.test('pods without a host port are named too', async (t) => {
   );
 });
 
+t.test('a Pending pod that no finding names gets the words of the scheduler', async (t) => {
+  const web = running('web', [undefined]);
+  web[1][1].status.conditions[0].message = '0/1 nodes are available: pod has unbound PersistentVolumeClaims';
+  const objects = [node('kiln'), web, rollingOut(['kiln'], [undefined]), deployment('calm', { namespace: 'other' })];
+  t.match(
+    (await audit(objects)).skipped,
+    { length: 1, 0: { file: 'Pod default/web-a-0', reason: /the scheduler says: .*unbound/ } },
+    'and the one that a finding names does not',
+  );
+  t.same((await audit(objects, { namespace: 'other' })).skipped, [], '-n leaves it out');
+});
+
+t.test('stuck denials come before stuck warnings', async (t) => {
+  const objects = [node('kiln'), running('web', [undefined], on('gone')), rollingOut(['kiln'], [undefined])];
+  t.match(await brief(objects), [/^deny panel/, /^warn web/], 'whatever their order in the cluster');
+});
+
+t.test('a file that lacks what every cluster has says so', async (t) => {
+  const reasons = async (...args) => (await audit(...args)).skipped.map(({ reason }) => reason).join();
+  t.match(await reasons(running('web', ['kiln'])), /^it has no Nodes[^,]*,[^,]*$/, 'no nodes');
+  t.match(await reasons([node('kiln'), deployment('web')], { withoutNode: 'kiln' }), /^it has no Pods/, 'no pods');
+  const [header, ...rest] = snapshotOf([node('kiln')]);
+  t.match(await reasons([{ ...header, format: 1 }, rest]), /format 1 .* no inferred ports/, 'an old snapshot');
+  t.equal(await reasons([header, rest]), '', 'a current one');
+});
+
+t.test('disruption budgets', async (t) => {
+  const budget = (status, spec = {}, metadata = {}) => ({
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { name: 'guard', namespace: 'default', ...metadata },
+    spec: { selector: { matchLabels: { app: 'db' } }, ...spec },
+    status: status && { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1, ...status },
+  });
+  const ready = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+  const unready = { phase: 'Running' };
+  const unwell = { currentHealthy: 0, expectedPods: 2 };
+  const table = [
+    [
+      'one that needs every pod denies',
+      ready,
+      [budget({})],
+      /^deny db: .*cannot evict pod db-a-0: .*guard needs every/,
+    ],
+    ['one that waits for a pod warns', ready, [budget({ expectedPods: 2 })], /^warn db: .*no pod to spare now/],
+    ['one with a pod to spare', ready, [budget({ disruptionsAllowed: 1 })]],
+    ['one without a status', ready, [budget(undefined)]],
+    ['one for other pods', ready, [budget({}, { selector: { matchLabels: { app: 'web' } } })]],
+    ['one in another namespace', ready, [budget({}, {}, { namespace: 'other' })]],
+    ['one without a selector', ready, [budget({}, { selector: undefined })]],
+    ['two', ready, [budget({ disruptionsAllowed: 1 }), budget({}, { selector: {} }, { name: 'all' })], /more than one/],
+    ['a pod that is not ready goes while the rest suffice', unready, [budget({ expectedPods: 2 })]],
+    ['and stays while they do not', unready, [budget(unwell)], /^warn db/],
+    ['unless the budget lets it go', unready, [budget(unwell, { unhealthyPodEvictionPolicy: 'AlwaysAllow' })]],
+    ['a Pending pod always goes', { phase: 'Pending' }, [budget(unwell)]],
+  ];
+  for (const [name, status, budgets, expected = /^$/] of table) {
+    const db = running('db', ['kiln']);
+    db[1][1].status = status;
+    t.match(
+      (await brief([node('kiln'), node('press'), db, budgets], { withoutNode: 'kiln' })).join('\n'),
+      expected,
+      name,
+    );
+  }
+});
+
 t.test("a user's policy is not run on a snapshot", async (t) => {
   const files = {
     'landfall.yaml': 'modules: [own.mjs]',
@@ -182,6 +249,22 @@ t.test('--without-node', async (t) => {
   const broker = (options = {}) => running('broker', ['kiln'], { ports: [1883], ...options });
   const rival = running('rival', ['press'], { ports: [1883] });
   const daemon = workload('DaemonSet', 'agent', { ports: [9100] });
+  const tolerant = { tolerations: [{ operator: 'Exists' }] };
+  const sized = (name, places, cpu, rest = {}) =>
+    running(name, places, { containers: [{ name: 'app', resources: { requests: { cpu: `${cpu}` } } }], ...rest });
+  const database = running('db', ['kiln'], { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'data' } }] });
+  const volume = (...values) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: 'pv' },
+    spec: {
+      claimRef: { namespace: 'default', name: 'data' },
+      nodeAffinity: {
+        required: { nodeSelectorTerms: [{ matchExpressions: [{ key: HOSTNAME, operator: 'In', values }] }] },
+      },
+    },
+    status: { phase: 'Bound' },
+  });
   const table = [
     ['a pod with a free node moves', [broker()], undefined],
     [
@@ -198,8 +281,47 @@ t.test('--without-node', async (t) => {
     [
       'a higher priority preempts',
       [broker({ priority: 10 }), rival],
-      /^warn broker: .*preempt a pod of Deployment default.rival/,
+      /^warn broker: .*preempt a pod of lower priority: 1883.TCP is held by Deployment default.rival/,
     ],
+    [
+      'only the ports that are held are named',
+      [broker({ ports: [1883, 8883] }), rival],
+      /: 1883.TCP is held[^]*eligible$/,
+    ],
+    [
+      'it preempts a pod that anti-affinity sets against it',
+      [running('web', ['kiln'], { priority: 10 }), running('shy', ['press'], APART('web'))],
+      /^warn web: .*preempt .*anti-affinity/,
+    ],
+    [
+      'a Pending pod may take the port of one that comes back',
+      [broker(tolerant), rival, running('eager', [undefined], { ports: [1883], ...tolerant })],
+      /^warn broker: .*unless a Pending pod of Deployment default.eager takes/,
+    ],
+    [
+      'but not one that minds the cordon',
+      [broker(tolerant), rival, running('meek', [undefined], { ports: [1883] })],
+      /^warn broker: .*comes back$/,
+    ],
+    [
+      'a full node strands it',
+      [sized('web', ['kiln'], 2), sized('hog', ['press'], 7)],
+      /^warn web: .*strands.*Insufficient cpu/,
+    ],
+    ['it fits into the last of the room', [sized('web', ['kiln'], 1), sized('hog', ['press'], 7)], undefined],
+    [
+      'the pods that move use the room up',
+      [sized('web', ['kiln', 'kiln'], 3), sized('hog', ['press'], 4)],
+      /strands pod web-a-1:/,
+    ],
+    [
+      'it preempts for room',
+      [sized('web', ['kiln'], 2, { priority: 10 }), sized('hog', ['press'], 7)],
+      /^warn web: .*preempt .*no room/,
+    ],
+    ['a local volume strands it', [database, volume('kiln')], /^deny db: .*claim data cannot be mounted on node press/],
+    ['a volume that another node can mount does not', [database, volume('kiln', 'press')], undefined],
+    ['nor does a released one', [database, { ...volume('kiln'), status: { phase: 'Released' } }], undefined],
     [
       'anti-affinity to its own pods strands it',
       [running('two', ['kiln', 'press'], APART('two'))],
@@ -231,7 +353,17 @@ t.test('--without-node', async (t) => {
 
   const cloud = [node('kiln', {}), node('press', {}), broker(), rival];
   t.match(await brief(cloud, { withoutNode: 'kiln' }), [/^warn broker: .*strands/], 'off the edge it warns');
-  t.same(await brief(cloud, { withoutNode: 'kiln', namespace: 'other' }), [], '-n narrows the report');
+  t.same(
+    await brief([cloud, namespace('other')], { withoutNode: 'kiln', namespace: 'other' }),
+    [],
+    '-n narrows the report',
+  );
+  await t.rejects(audit(cloud, { withoutNode: 'kiln', namespace: 'defualt' }), /unknown namespace/, 'a misspelt -n');
+  t.match(
+    await brief([cloud.slice(0, 2), database, volume('kiln')], { withoutNode: 'kiln' }),
+    [/^deny db/],
+    'a volume that names its node denies off the edge too',
+  );
   const saved = snapshotOf([fleet, broker(), rival, running('web', ['kiln'], on('kiln')), running('free', ['kiln'])]);
   t.match(
     await audit(saved, { withoutNode: 'kiln' }),

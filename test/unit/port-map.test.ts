@@ -51,7 +51,7 @@ t.test('each port once, with how it is known', async (t) => {
   const expected = [
     '80/TCP | * | Service default/web | ServiceLB | all 2',
     '5000-5002/UDP | * | Pod default/media | declared | press',
-    '7001/TCP | * | CronJob default/nightly (no pod yet) | declared | press',
+    '7001/TCP | * | CronJob default/nightly (not running) | declared | press',
     '9100/TCP | * | DaemonSet default/metrics | declared | all 2',
     '9400/TCP | 127.0.0.1 | DaemonSet default/gpu | inferred (flag) | kiln',
     "10248/TCP | 127.0.0.1 | kubelet | node's daemon | kiln",

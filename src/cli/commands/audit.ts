@@ -1,11 +1,12 @@
 import { isBuiltIn } from '../../../policies/index.js';
 import { auditNeeds } from '../../engine/audit.js';
 import { evaluate, type Environment } from '../../engine/evaluate.js';
-import type { KubeObject } from '../../kube/object.js';
+import { formatRef, keyOf, type KubeObject } from '../../kube/object.js';
 import { printReport, type ReportFlags } from '../../report/formats/index.js';
-import { buildReport, type Judged, type Report } from '../../report/report.js';
-import { UnscheduledPods } from '../../scheduling/unscheduled-pods.js';
+import { buildReport, type Item, type Judged, type Report } from '../../report/report.js';
+import { UnscheduledPods, type UnscheduledPod } from '../../scheduling/unscheduled-pods.js';
 import { loadConfig, type Config } from '../../settings/config.js';
+import type { Skip } from '../../sources/input.js';
 import { Cluster } from '../../state/cluster.js';
 import { Resource } from '../../state/resource.js';
 import { withValue } from '../../text/value.js';
@@ -17,6 +18,24 @@ export interface AuditFlags extends ReportFlags, StoredFlags {
   readonly config?: string;
   readonly namespace?: string;
   readonly withoutNode?: string;
+}
+
+/** What is stuck comes first, and the denials first among that. */
+const urgencyOf = ({ finding: { stuck, severity } }: Item): number => (stuck ? 1 + Number(severity === 'deny') : 0);
+
+/** A report that is silent about a Pending pod would read as good news, so it passes on what the scheduler says. */
+function unexplained(pending: readonly UnscheduledPod[], { items }: Report): Skip[] {
+  const named = new Set(
+    items.flatMap(({ finding: { object, pendingPods = [] } }) =>
+      pendingPods.map((name) => keyOf('Pod', object.namespace, name)),
+    ),
+  );
+  return pending
+    .filter(({ key }) => !named.has(key))
+    .map((pod) => ({
+      file: formatRef(pod),
+      reason: `Pending, and no finding says why; the scheduler says: ${pod.message}`,
+    }));
 }
 
 async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
@@ -59,12 +78,17 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
   const errors = subjects.size === 0 ? [{ file: place, message: 'nothing to check: found no object to judge' }] : [];
   const totals = { checked: subjects.size, skipped: [...skipped, ...leftOut], errors };
   const report = buildReport([{ judged }], totals, config, environment.now);
-  const stuckFirst = report.items.toSorted((a, b) => Number(!a.finding.stuck) - Number(!b.finding.stuck));
+  const pending = unscheduled.all.filter(({ namespace }) => (flags.namespace ?? namespace) === namespace);
   // An exemption may well be in use in a namespace that was not judged, or by a policy that was left out.
   const unusedExemptions = report.unusedExemptions.filter(
     ({ namespace, policy }) => (flags.namespace ?? namespace) === namespace && policies.some(({ id }) => id === policy),
   );
-  return { ...report, items: stuckFirst, unusedExemptions };
+  return {
+    ...report,
+    items: report.items.toSorted((a, b) => urgencyOf(b) - urgencyOf(a)),
+    skipped: [...report.skipped, ...unexplained(pending, report)],
+    unusedExemptions,
+  };
 }
 
 export async function auditReport(flags: AuditFlags): Promise<Report> {

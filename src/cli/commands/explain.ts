@@ -1,13 +1,15 @@
 import { printableLines } from '../../text/words.js';
 import { print } from '../../io/print.js';
 import { builtInPolicies } from '../../../policies/index.js';
+import { DRAIN_RULE } from '../../report/drain.js';
 import { loadConfig } from '../../settings/config.js';
 import { InputError } from '../../io/read.js';
 import { unknownName } from '../../text/unknown-name.js';
 import { readPackaged } from '../../io/package.js';
 
 export async function explain(id: string, flags: { readonly config?: string }): Promise<number> {
-  const { available } = await loadConfig(flags.config);
+  // Reports send the reader here for the findings of a drain too.
+  const available = [...(await loadConfig(flags.config)).available, DRAIN_RULE];
   const policy = available.find((each) => each.id === id);
   const ids = available.map((each) => each.id);
   if (!policy) throw new InputError(unknownName('policy', id, ids));

@@ -40,11 +40,13 @@ function parseLabels(selector: string | undefined): Term {
 
 async function scopeOf(flags: PortsFlags): Promise<Scope> {
   const term = parseLabels(flags.selector);
-  const { cluster } = await readStored(flags, configOf([READER], DEFAULT_SETTINGS));
+  const { cluster, skipped } = await readStored(flags, configOf([READER], DEFAULT_SETTINGS));
   const fleet = requireFleet(cluster);
   const named = flags.node?.map((name) => requireNode(fleet, name)) ?? [...fleet.all()];
   const nodes = new Set(named.filter(({ labels }) => matches(labels, term)));
   if (nodes.size === 0) throw new InputError(term.length > 0 ? 'no node matches the selector' : 'there are no nodes');
+  // Reading a cluster has already named the kinds that are forbidden.
+  if (flags.state !== undefined) for (const { file, reason } of skipped) tell(`${file}: ${reason}`);
   if (!cluster.knows('Service')) tell('the Services are not known, so node ports are left out');
   return { cluster, fleet, nodes };
 }

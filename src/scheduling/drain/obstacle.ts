@@ -1,0 +1,15 @@
+import type { ClusterNode } from '../../kube/nodes.js';
+import type { Identity } from '../../kube/object.js';
+
+/** What keeps a pod off a node that it is eligible for. */
+export interface Obstacle {
+  readonly cause: 'volume' | 'anti-affinity' | 'port' | 'room';
+  /** The volume claims, the host ports or the resources in question. */
+  readonly names: readonly string[];
+  /** The workloads that hold those ports. */
+  readonly holders?: readonly Identity[];
+  /** The scheduler can clear it away by preempting pods of lower priority. */
+  readonly givesWay: boolean;
+}
+
+export type ObstacleCheck = (node: ClusterNode) => Obstacle | undefined;

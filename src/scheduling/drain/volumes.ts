@@ -1,0 +1,45 @@
+/** Volumes that only some nodes can mount: `CheckNodeAffinity` in kubernetes/component-helpers storage/volume. */
+import { kind } from '../../kube/kinds.js';
+import { matchesAny } from '../../kube/nodes.js';
+import { readNodeSelectorTerm } from '../../kube/placement.js';
+import type { Term } from '../../kube/selector.js';
+import type { Workload } from '../../kube/workloads/workload.js';
+import type { Resource } from '../../state/resource.js';
+import { asFields, asList, asString, at } from '../../text/value.js';
+import type { ObstacleCheck } from './obstacle.js';
+
+export const PERSISTENT_VOLUME = kind('v1', 'PersistentVolume', { clusterScoped: true });
+
+export interface Volume {
+  readonly claim: string;
+  /** A node must match one of these. */
+  readonly terms: readonly Term[];
+}
+
+export class Volumes {
+  /** By the namespace and name of the claim. */
+  readonly #terms = new Map<string, readonly Term[]>();
+
+  see({ object, identity }: Resource): void {
+    // A released volume still names its old claim, whose name may be in use again.
+    if (identity.kindId !== 'PersistentVolume' || at(object, ['status', 'phase']) !== 'Bound') return;
+    const { namespace, name } = asFields(at(object, ['spec', 'claimRef']));
+    const terms = asList(at(object, ['spec', 'nodeAffinity', 'required', 'nodeSelectorTerms']));
+    if (terms.length > 0) this.#terms.set(JSON.stringify([namespace, name]), terms.map(readNodeSelectorTerm));
+  }
+
+  of({ namespace, podSets }: Workload): Volume[] {
+    return asList(podSets[0]?.spec.volumes).flatMap((volume) => {
+      const claim = asString(at(volume, ['persistentVolumeClaim', 'claimName']));
+      const terms = this.#terms.get(JSON.stringify([namespace, claim]));
+      return claim && terms ? { claim, terms } : [];
+    });
+  }
+}
+
+export const checkVolumes =
+  (volumes: readonly Volume[]): ObstacleCheck =>
+  (node) => {
+    const names = volumes.filter(({ terms }) => !matchesAny(node, terms)).map(({ claim }) => claim);
+    return names.length > 0 ? { cause: 'volume', names, givesWay: false } : undefined;
+  };
