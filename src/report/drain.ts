@@ -8,7 +8,7 @@ import { formatRef } from '../kube/object.js';
 import type { Workload } from '../kube/workloads/workload.js';
 import { DISRUPTION_BUDGET, type Refusal } from '../scheduling/drain/disruption-budgets.js';
 import { cordoned, type Displaced } from '../scheduling/drain/drain.js';
-import type { Obstacle } from '../scheduling/drain/obstacle.js';
+import type { UnfitReason } from '../scheduling/drain/unfit-reason.js';
 import { PERSISTENT_VOLUME } from '../scheduling/drain/volumes.js';
 import type { Fleet } from '../scheduling/fleet.js';
 import { READS_FLEET_AND_PORTS } from '../subjects/workload/subject.js';
@@ -41,7 +41,7 @@ function whyNoNode({ pods }: Displaced, { node, fleet }: Scene): string {
     .join(', ');
 }
 
-const CAUSES: Readonly<Record<Obstacle['cause'], (names: string[], nodes: string, holders: string) => string>> = {
+const CAUSES: Readonly<Record<UnfitReason['cause'], (names: string[], nodes: string, holders: string) => string>> = {
   volume: (names, nodes) => `the volume of claim ${listFew(names)} cannot be mounted on ${nodes}`,
   'anti-affinity': (_, nodes) => `pod anti-affinity keeps it off ${nodes}`,
   port: (names, nodes, holders) =>
@@ -51,11 +51,11 @@ const CAUSES: Readonly<Record<Obstacle['cause'], (names: string[], nodes: string
 
 const distinct = (texts: readonly string[]): string[] => [...new Set(texts)];
 
-/** Each node counts under one obstacle: the first that preempting would not clear away, if it has one. */
+/** Each node counts under one reason: the first that preempting would not clear away, if it has one. */
 function causesOf({ closed }: Displaced): { cause: string; names: string[]; words: string }[] {
-  const chosen = closed.flatMap(({ node, obstacles }) => {
-    const obstacle = obstacles.find(({ givesWay }) => !givesWay) ?? obstacles[0];
-    return obstacle ? { node, ...obstacle } : [];
+  const chosen = closed.flatMap(({ node, reasons }) => {
+    const reason = reasons.find(({ givesWay }) => !givesWay) ?? reasons[0];
+    return reason ? { node, ...reason } : [];
   });
   return Object.entries(CAUSES).flatMap(([cause, wordsFor]) => {
     const alike = chosen.filter((each) => each.cause === cause);
@@ -115,8 +115,8 @@ export function drainRuling(alike: readonly [Displaced, ...Displaced[]], scene: 
   const isFixed =
     isPinned || [scene.node, ...closed.map(({ node }) => node)].every((node) => matchesAny(node, scene.nodeRoles.edge));
   // Who gets the last room depends on the order in which the scheduler takes the pods.
-  const restsOnRoom = closed.some(({ obstacles }) =>
-    obstacles.every(({ cause, givesWay }) => givesWay || cause === 'room'),
+  const restsOnRoom = closed.some(({ reasons }) =>
+    reasons.every(({ cause, givesWay }) => givesWay || cause === 'room'),
   );
   return {
     ...placeIn(workload),

@@ -9,7 +9,7 @@ import { evicts, priorityOf } from './priority.js';
 import { mendingStrategy, unavailableBudget, type RollingUpdate } from './rollout.js';
 
 /** How old pods get in the way of new ones. */
-export interface Obstacle {
+export interface OldPodConflict {
   /**
    * Names the place that an old pod on this node closes: the node itself for a host port, and its topology domain for
    * anti-affinity. Undefined when a new pod may sit beside the old one.
@@ -60,10 +60,10 @@ function stallWithoutNodes({ before, after, roles }: Update, minAvailable: numbe
 }
 
 /** A surging DaemonSet starts the new pod beside the old one, so every node that has an old pod stalls. */
-function daemonStall({ before, after, roles }: Update, obstacle: Obstacle, fleet: Fleet): Outcome | undefined {
+function daemonStall({ before, after, roles }: Update, conflict: OldPodConflict, fleet: Fleet): Outcome | undefined {
   const nodes = after.eligibility
     .nodesIn(fleet)
-    .eligible.filter((node) => obstacle.placeOf(node) !== undefined && before.eligibility.admits(node));
+    .eligible.filter((node) => conflict.placeOf(node) !== undefined && before.eligibility.admits(node));
   if (nodes.length === 0) return undefined;
   return { nodes, places: nodes.length, certain: true, onEdge: nodes.some((node) => matchesAny(node, roles.edge)) };
 }
@@ -73,17 +73,17 @@ type Places = Set<string | undefined>;
 /** The places that have an old pod, those that would take one, and those that would or might. */
 function placesOfOldPods(
   before: JudgedPods,
-  obstacle: Obstacle,
+  conflict: OldPodConflict,
   fleet: Fleet,
 ): Record<'running' | 'open' | 'mayTake', Places> {
   const [running, open, mayTake]: [Places, Places, Places] = [new Set(), new Set(), new Set()];
   for (const node of fleet.select(before.placement.terms)) {
-    const place = obstacle.placeOf(node);
-    if (obstacle.oldPods?.isOn(node)) running.add(place);
+    const place = conflict.placeOf(node);
+    if (conflict.oldPods?.isOn(node)) running.add(place);
     else if (before.rejectionsOn(node).length === 0) {
       const rejections = before.eligibility.rejectionsOf(node);
       if (rejections.length === 0) open.add(place);
-      if (!obstacle.rulesOut(rejections)) mayTake.add(place);
+      if (!conflict.rulesOut(rejections)) mayTake.add(place);
     }
   }
   return { running, open, mayTake };
@@ -94,32 +94,37 @@ function placesOfOldPods(
  * pkg/controller/deployment/rolling.go. So it goes on exactly when the places that new pods can use, with old pods
  * running elsewhere, come to more than that.
  */
-function deploymentStall(update: Update, obstacle: Obstacle, fleet: Fleet, minAvailable: number): Outcome | undefined {
+function deploymentStall(
+  update: Update,
+  conflict: OldPodConflict,
+  fleet: Fleet,
+  minAvailable: number,
+): Outcome | undefined {
   const { before, after, roles } = update;
   const { eligible, possible } = after.eligibility.nodesIn(fleet);
   const nodes: ClusterNode[] = [];
   const usable: Places = new Set();
   for (const node of eligible) {
     if (after.rejectionsOn(node).length > 0) continue;
-    const place = obstacle.placeOf(node);
+    const place = conflict.placeOf(node);
     if (place === undefined || usable.add(place).size > minAvailable) return undefined;
     nodes.push(node);
   }
 
-  const { running, open, mayTake } = placesOfOldPods(before, obstacle, fleet);
+  const { running, open, mayTake } = placesOfOldPods(before, conflict, fleet);
   const isAnyUsable = (places: Places): boolean => [...places].some((place) => usable.has(place));
   // The controller first scales the old ReplicaSet to the new count, which adds old pods.
-  const existing = obstacle.oldPods?.restCannotStart ? before.podSet.replicas : running.size;
+  const existing = conflict.oldPods?.restCannotStart ? before.podSet.replicas : running.size;
   const added = Math.max(0, after.podSet.replicas - existing);
   if (!isAnyUsable(running) && !(added > 0 && isAnyUsable(open))) return undefined;
 
   // Old pods in other places keep the count up, and may happen to be stopped last.
   const candidates = [
     ...eligible,
-    ...possible.filter((node) => !obstacle.rulesOut(after.eligibility.rejectionsOf(node))),
+    ...possible.filter((node) => !conflict.rulesOut(after.eligibility.rejectionsOf(node))),
   ];
   const mayOpen = candidates.filter((node) => !anyIsCertain(after.rejectionsOn(node)));
-  const reachable = new Set([...running, ...mayOpen.map((node) => obstacle.placeOf(node))]);
+  const reachable = new Set([...running, ...mayOpen.map((node) => conflict.placeOf(node))]);
   const elsewhere = [...mayTake].filter((place) => !reachable.has(place)).length;
   return {
     nodes,
@@ -130,7 +135,7 @@ function deploymentStall(update: Update, obstacle: Obstacle, fleet: Fleet, minAv
 }
 
 /** The stall that changing the template from `before` to `after` runs into. */
-export function predictStall(update: Update, obstacle: Obstacle): Stall | undefined {
+export function predictStall(update: Update, conflict: OldPodConflict): Stall | undefined {
   const { before, after } = update;
   const { podSet, placement } = after;
   const { cluster, fleet } = after.judged;
@@ -146,8 +151,8 @@ export function predictStall(update: Update, obstacle: Obstacle): Stall | undefi
   const outcome = !fleet
     ? stallWithoutNodes(update, minAvailable)
     : placement.isDaemon
-      ? daemonStall(update, obstacle, fleet)
-      : deploymentStall(update, obstacle, fleet, minAvailable);
+      ? daemonStall(update, conflict, fleet)
+      : deploymentStall(update, conflict, fleet, minAvailable);
   if (!outcome) return undefined;
   const certain = outcome.certain && preempts === 'no' && !placement.heldUpBy;
   return { ...outcome, certain, maxUnavailable, mend: mendingStrategy(podSet, outcome.places) };

@@ -9,7 +9,7 @@ import { remember } from '../../text/memo.js';
 import { asStringMap } from '../../text/value.js';
 import { allocatableOf } from '../filters/node-resources.js';
 import type { Fleet } from '../fleet.js';
-import type { ObstacleCheck } from './obstacle.js';
+import type { FitCheck } from './unfit-reason.js';
 
 /** Whether the scheduler would preempt a pod of this priority. */
 export type GivesWay = (priority: WrittenPriority) => boolean;
@@ -55,7 +55,7 @@ export class BoundPods {
    * The scheduler applies the rules of both sides, and preempts only on the node itself: kubernetes
    * pkg/scheduler/framework/plugins/interpodaffinity/filtering.go. Rules that reach into other namespaces are left out.
    */
-  checkAntiAffinity(pod: Workload, fleet: Fleet, givesWay: GivesWay): ObstacleCheck {
+  checkAntiAffinity(pod: Workload, fleet: Fleet, givesWay: GivesWay): FitCheck {
     const own = traitsOf(pod);
     const against = ({ rules, labels }: Traits, other: Traits): AntiAffinity[] =>
       rules.filter((rule) => coversOwnNamespace(rule, own.namespace) && selects(rule, labels, other.labels));
@@ -91,7 +91,7 @@ export class BoundPods {
   }
 
   /** The scheduler's NodeResourcesFit plugin, on a node as it is now. */
-  checkRoom(pod: Workload, givesWay: GivesWay): ObstacleCheck {
+  checkRoom(pod: Workload, givesWay: GivesWay): FitCheck {
     const wanted = requestsOf(pod);
     return (node) => {
       const lacking = (others: readonly Traits[]): Request[] => {

@@ -21,7 +21,7 @@ import type { JudgedPods } from '../judged.js';
 import { evicts, priorityOf } from '../priority.js';
 import { BoundPods, type GivesWay } from './bound-pods.js';
 import { DisruptionBudgets } from './disruption-budgets.js';
-import type { Obstacle, ObstacleCheck } from './obstacle.js';
+import type { UnfitReason, FitCheck } from './unfit-reason.js';
 import { checkVolumes, Volumes } from './volumes.js';
 
 /**
@@ -50,7 +50,7 @@ export interface Displaced {
 
 export interface ClosedNode {
   readonly node: ClusterNode;
-  readonly obstacles: readonly Obstacle[];
+  readonly reasons: readonly UnfitReason[];
 }
 
 type Outcome = Pick<Displaced, 'fate' | 'closed' | 'rival'>;
@@ -147,18 +147,13 @@ export class Drain {
   }
 
   /** Another node that takes the pod as it is, or else what becomes of the pod. */
-  #place(
-    pods: JudgedPods,
-    drained: ClusterNode,
-    fleet: Fleet,
-    checks: readonly ObstacleCheck[],
-  ): ClusterNode | Outcome {
+  #place(pods: JudgedPods, drained: ClusterNode, fleet: Fleet, checks: readonly FitCheck[]): ClusterNode | Outcome {
     const closed: ClosedNode[] = [];
     for (const node of pods.eligibility.nodesIn(fleet).eligible) {
       if (node === drained) continue;
-      const obstacles = checks.flatMap((check) => check(node) ?? []);
-      if (obstacles.length === 0) return node;
-      closed.push({ node, obstacles });
+      const reasons = checks.flatMap((check) => check(node) ?? []);
+      if (reasons.length === 0) return node;
+      closed.push({ node, reasons });
     }
     // It leaves its own ports and room free there, but may have been running against a rule of anti-affinity.
     const isRepelled = (): boolean =>
@@ -167,7 +162,7 @@ export class Drain {
       const rival = this.#rivalOf(pods, drained);
       return { fate: rival ? 'races' : 'returns', closed, rival };
     }
-    const preemptible = closed.filter(({ obstacles }) => obstacles.every(({ givesWay }) => givesWay));
+    const preemptible = closed.filter(({ reasons }) => reasons.every(({ givesWay }) => givesWay));
     return preemptible.length > 0 ? { fate: 'preempts', closed: preemptible } : { fate: 'stranded', closed };
   }
 
@@ -201,7 +196,7 @@ function givesWayTo({ podSet, judged: { cluster } }: JudgedPods): GivesWay {
   return (other) => evicts(own, priorityOf(other, cluster)) === 'yes';
 }
 
-function checkPorts(pods: JudgedPods): ObstacleCheck {
+function checkPorts(pods: JudgedPods): FitCheck {
   const { hostPorts, claims } = pods.podSet;
   const tree = workloadTreeOf(pods.judged.cluster);
   const givesWay = givesWayTo(pods);

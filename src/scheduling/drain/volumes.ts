@@ -6,7 +6,7 @@ import type { Term } from '../../kube/selector.js';
 import type { Workload } from '../../kube/workloads/workload.js';
 import type { Resource } from '../../state/resource.js';
 import { asFields, asList, asString, at } from '../../text/value.js';
-import type { ObstacleCheck } from './obstacle.js';
+import type { FitCheck } from './unfit-reason.js';
 
 export const PERSISTENT_VOLUME = kind('v1', 'PersistentVolume', { clusterScoped: true });
 
@@ -38,7 +38,7 @@ export class Volumes {
 }
 
 export const checkVolumes =
-  (volumes: readonly Volume[]): ObstacleCheck =>
+  (volumes: readonly Volume[]): FitCheck =>
   (node) => {
     const names = volumes.filter(({ terms }) => !matchesAny(node, terms)).map(({ claim }) => claim);
     return names.length > 0 ? { cause: 'volume', names, givesWay: false } : undefined;

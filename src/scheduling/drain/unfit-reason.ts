@@ -2,7 +2,7 @@ import type { ClusterNode } from '../../kube/nodes.js';
 import type { Identity } from '../../kube/object.js';
 
 /** What keeps a pod off a node that it is eligible for. */
-export interface Obstacle {
+export interface UnfitReason {
   readonly cause: 'volume' | 'anti-affinity' | 'port' | 'room';
   /** The volume claims, the host ports or the resources in question. */
   readonly names: readonly string[];
@@ -12,4 +12,4 @@ export interface Obstacle {
   readonly givesWay: boolean;
 }
 
-export type ObstacleCheck = (node: ClusterNode) => Obstacle | undefined;
+export type FitCheck = (node: ClusterNode) => UnfitReason | undefined;
