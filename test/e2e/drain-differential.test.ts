@@ -2,11 +2,11 @@
  * Compares `policies audit --without-node` with what the real scheduler and controllers do once the node is cordoned
  * and its pods are evicted. SCENARIOS sets how many run, and SEED the first.
  */
-import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { auditReport } from '../../src/cli/commands/audit.js';
 import { startControlPlane } from '../support/control-plane.js';
 import { deployment, HOSTNAME, namespace, yaml } from '../support/manifests.js';
+import { until } from '../support/process.js';
 import { random } from '../support/random.js';
 import { stateFile } from '../support/stored.js';
 import { constrainedScenario, podSpecOf } from './differential/constrained-scenarios.js';
@@ -15,8 +15,6 @@ import { settle } from './differential/stand-in-kubelet.js';
 
 const COUNT = Number(process.env.SCENARIOS ?? 20);
 const SEED = Number(process.env.SEED ?? 1);
-/** The Job controller waits 10 s before it replaces a pod. */
-const JOB_BACKOFF_MS = 11_000;
 
 const controllers = 'deployment,replicaset,statefulset,daemonset,job,persistentvolume-binder';
 const cluster = await startControlPlane({ scheduler: true, controllers });
@@ -34,6 +32,23 @@ const ownerOf = ({ metadata }) => metadata.ownerReferences?.[0].kind;
 const isEvictable = (pod) => pod.spec.nodeName && ownerOf(pod) !== 'DaemonSet';
 const within = (objects, one) =>
   objects.filter(({ metadata }) => (metadata.namespace ?? metadata.labels?.fleet ?? one.namespace) === one.namespace);
+
+/**
+ * A quiet spell does not prove that the cluster is at rest: the Job controller waits 10 s before it replaces a pod and
+ * twice as long for each further one, and on a busy machine the scheduler may not have reached a pod yet.
+ */
+function rest() {
+  const podsAtRest = async () => {
+    const pods = await settle(cluster);
+    const jobs = (await cluster.api('GET', '/apis/batch/v1/jobs')).json.items;
+    const podsOf = ({ uid }) => pods.filter(({ metadata }) => metadata.ownerReferences?.[0].uid === uid);
+    const isFull = ({ metadata, spec, status }) =>
+      podsOf(metadata).length >= spec.parallelism || status.conditions?.some(({ type }) => type === 'Failed');
+    const wasTried = ({ spec, status }) => spec.nodeName || status.conditions;
+    return jobs.every(isFull) && pods.every(wasTried) && pods;
+  };
+  return until('the controllers and the scheduler', podsAtRest, 400_000);
+}
 
 /** A volume that is bound to its claim, and that only the nodes with this label can mount. */
 function localVolume(namespace, key, value) {
@@ -104,7 +119,7 @@ await kubectl(
   ['create'],
   all(({ existing }) => existing),
 );
-await settle(cluster);
+await rest();
 await Promise.all(all(({ cordoned }) => cordoned).map(cordon));
 await kubectl(
   ['create'],
@@ -114,12 +129,12 @@ await kubectl(
   ['replace'],
   all(({ type, changes }) => (type === 'update' ? changes : [])),
 );
-await settle(cluster);
+await rest();
 await kubectl(
   ['create'],
   all(({ fillers }) => fillers),
 );
-const before = await settle(cluster);
+const before = await rest();
 
 const kinds = 'nodes,priorityclasses,persistentvolumes,pods,deployments,replicasets,statefulsets,daemonsets,jobs';
 const { items: stored } = JSON.parse(await kubectl(['get', kinds, '--all-namespaces', '--output=json']));
@@ -137,14 +152,15 @@ for (const one of scenarios) {
 }
 
 await Promise.all(drains.map(({ node }) => cordon(node)));
+// The scheduler watches nodes and pods apart, and must see the cordons before the replacements.
+await rest();
 for (const { metadata } of drains.flatMap(({ evicted }) => evicted)) {
   const { name, namespace } = metadata;
   const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
   const { status, text } = await cluster.api('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
   if (status >= 300) throw new Error(text);
 }
-await Promise.all([settle(cluster), sleep(JOB_BACKOFF_MS)]);
-const after = await settle(cluster);
+const after = await rest();
 
 /** What became of the evicted pods of one workload, in the words that key the findings. */
 function fateOf(app, drain) {
