@@ -3,6 +3,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { flushed, print } from '../io/print.js';
 import { InputError } from '../io/read.js';
+import { COMMAND_NAME } from './command-name.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { ListFlags } from './commands/list.js';
 import type { PortsFlags } from './commands/ports.js';
@@ -59,7 +60,7 @@ const stateOption = (): Option =>
 
 const whenRendering = (flags: string, help: string): Option => new Option(flags, help).implies({ render: true });
 
-const program = new Command('policies')
+const program = new Command(COMMAND_NAME)
   .description('Catches manifests that Kubernetes accepts and that then fail on the node.')
   .option('-V, --version', 'print the version')
   .on('option:version', () => {

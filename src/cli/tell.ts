@@ -1,8 +1,9 @@
 import { printable } from '../text/words.js';
+import { COMMAND_NAME } from './command-name.js';
 
 /** Everything that is not the report goes to stderr. */
 export function tell(message: string): void {
-  process.stderr.write(`policies: ${printable(message)}\n`);
+  process.stderr.write(`${COMMAND_NAME}: ${printable(message)}\n`);
 }
 
 /** Replaces the last line of progress, on a terminal only. An empty line takes it away. */

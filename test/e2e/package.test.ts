@@ -1,7 +1,8 @@
 /** The package as users install it, and `--render` with the real helm and kubectl. */
-import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
+import { landfallRepository } from '../support/git.js';
 import { request } from '../support/http.js';
 import { report } from '../support/landfall.js';
 import { deployment, runkAgent, runkConfig, runkGrant, yaml } from '../support/manifests.js';
@@ -11,21 +12,6 @@ import { tool } from '../support/tools.js';
 const bad = deployment('web', { hostNetwork: true, ports: [{ containerPort: 80, hostPort: 88 }] });
 const npm = (cwd, ...args) => must('npm', [...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd });
 
-/** The working tree as a repository of its own, so that building it disturbs nothing here. */
-async function repository() {
-  const cwd = scratch();
-  const files = (await must('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'])).split('\0');
-  for (const file of files.filter((each) => each && existsSync(path.join(ROOT, each))))
-    cpSync(path.join(ROOT, file), path.join(cwd, file));
-  for (const args of [
-    ['init'],
-    ['add', '.'],
-    ['-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'test'],
-  ])
-    await must('git', args, { cwd });
-  return cwd;
-}
-
 const USES_TYPES = `import { definePolicy, evaluate, type Finding } from 'landfall';
 const policy = definePolicy({ id: 'a', summary: 'a', subject: 'workload', check: ({ workload }): Finding[] => (workload.podSets.length > 0 ? [] : []) });
 // @ts-expect-error: a finding needs a message and a fix.
@@ -33,7 +19,7 @@ definePolicy({ id: 'b', summary: 'b', subject: 'object', check: () => [{ severit
 export const allowed: boolean = evaluate({ apiVersion: 'v1', kind: 'Pod' }, { policies: [policy] }).allowed;
 `;
 
-const source = await repository();
+const source = landfallRepository();
 const origins = {
   'a git URL': async () => `git+file://${source}`,
   'npm pack': async () => {
@@ -47,8 +33,27 @@ for (const [name, origin] of Object.entries(origins)) {
     const cwd = scratch({ 'package.json': '{"type": "module"}', 'web.yaml': yaml(bad), 'types.ts': USES_TYPES });
     await npm(cwd, 'install', await origin());
     const bin = path.join(cwd, 'node_modules/.bin/policies');
-    t.match(await run(bin, ['test', 'web.yaml'], { cwd }), { code: 1, stdout: /web.yaml:\d+ {2}deny/ });
     t.match(await run(bin, ['explain', 'runk-rbac'], { cwd }), { code: 0, stdout: /^# runk-rbac/ });
+    const bins = path.dirname(bin);
+    const env = { PATH: [bins, process.env.PATH].join(path.delimiter) };
+    for (const [typed, program, ...first] of [
+      ['policies', bin],
+      ['landfall', path.join(bins, 'landfall')],
+      ['kubectl landfall', tool('kubectl'), 'landfall'],
+    ]) {
+      const call = (...args) => run(program, [...first, ...args], { cwd, env });
+      t.match(
+        await call('test', '-n', 'a', 'web.yaml'),
+        { code: 1, stdout: /web.yaml:\d+ {2}deny/ },
+        `${typed} judges`,
+      );
+      t.match(
+        await call('test', '--help'),
+        { code: 0, stdout: RegExp(`^Usage: ${typed} test `) },
+        `the help says ${typed}`,
+      );
+      t.match(await call('explain', 'typo'), { code: 2, stderr: RegExp(`^${typed}: `) }, `an error says ${typed}`);
+    }
     const tsc = [
       path.join(ROOT, 'node_modules/typescript/bin/tsc'),
       '--noEmit',

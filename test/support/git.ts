@@ -1,8 +1,8 @@
 /** Real git repositories in scratch folders. */
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { scratch } from './process.js';
+import { ROOT, scratch } from './process.js';
 
 const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 const SETTINGS = ['user.name=test', 'user.email=test@example.com', 'protocol.file.allow=always'];
@@ -34,4 +34,13 @@ export function repository(files) {
   const cwd = scratch();
   git(cwd, 'init', '--quiet', '--initial-branch=main', '--template=');
   return commit(cwd, files);
+}
+
+/** landfall's own working tree as another repository, so that building it disturbs nothing here. */
+export function landfallRepository() {
+  const cwd = repository({});
+  const files = git(ROOT, 'ls-files', '-z', '--cached', '--others', '--exclude-standard').split('\0');
+  for (const file of files.filter((each) => each && existsSync(path.join(ROOT, each))))
+    cpSync(path.join(ROOT, file), path.join(cwd, file));
+  return commit(cwd);
 }
