@@ -1,16 +1,17 @@
-# .github/workflows/landfall.yaml. Set the repository variable LANDFALL to the git URL or tarball to install from.
+# .github/workflows/landfall.yaml. Replace OWNER/landfall with the repository that you get landfall from, and COMMIT with
+# one of its commits or tags.
 name: landfall
-on: pull_request
+on: [pull_request, merge_group]
 permissions:
   contents: read
 jobs:
-  policies:
+  landfall:
     runs-on: ubuntu-latest
-    env:
-      LANDFALL: ${{ vars.LANDFALL }}
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: OWNER/landfall@COMMIT
         with:
-          node-version: 24
-      - run: npx --yes --package "$LANDFALL" policies test . --output github
+          # From `landfall snapshot > cluster.yaml`. Leave it out if you have none, or if landfall.yaml names the states.
+          state: cluster.yaml
+          # Only what the pull request brings counts, so old warnings do not fail it.
+          fail-on: warn

@@ -1,11 +1,10 @@
-# For .pre-commit-config.yaml, with `policies` on the PATH.
+# For .pre-commit-config.yaml. Replace the URL with the repository that you get landfall from, and COMMIT with one of its
+# commits or tags.
 repos:
-  - repo: local
+  - repo: https://github.com/OWNER/landfall
+    rev: COMMIT
     hooks:
+      # It runs `landfall test --render --base HEAD`, followed by the args.
       - id: landfall
-        name: landfall
-        language: system
-        entry: policies test .
-        # Manifests are judged together, so the whole tree is checked and not only the changed files.
-        pass_filenames: false
-        files: (?i)\.(ya?ml|json|toml|conf|service|env)$
+        # cluster.yaml is from `landfall snapshot`. Leave it out if you have none, or if landfall.yaml names the states.
+        args: [--state, cluster.yaml]

@@ -20,6 +20,9 @@ const PACKAGES = {
   conftest: ['conftest'],
   prometheus: ['prometheus'],
   promtool: ['prometheus'],
+  actionlint: ['actionlint', 'shellcheck'],
+  shellcheck: ['actionlint', 'shellcheck'],
+  'pre-commit': ['pre-commit'],
 };
 
 function fromCondaForge(packages: string[], prefix: string) {
