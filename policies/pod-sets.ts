@@ -58,13 +58,15 @@ export function checkPodSets(
   return [...merged.values()];
 }
 
+export type TemplateChange = 'yes' | 'no' | 'maybe';
+
 /** Whether an update gives the pods a new template. From a file, that cannot always be told. */
 export function changesTemplate(
   before: PodSet,
   after: PodSet,
   { awaitsPatch }: WorkloadChange,
   { stage }: Context,
-): 'yes' | 'no' | 'maybe' {
+): TemplateChange {
   if (!templateChanged(before.template, after.template)) return 'no';
   return stage !== 'files' || (!awaitsPatch && manifestChangesTemplate(before.template, after.template))
     ? 'yes'

@@ -11,7 +11,7 @@ import { isLeftToService } from '../../src/scheduling/service-lb/rivals.js';
 import { READS_FLEET_AND_PORTS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
 import { remember } from '../../src/text/memo.js';
 import type { Path } from '../../src/text/source.js';
-import { changesTemplate, checkPodSets, templateNameOf } from '../pod-sets.js';
+import { changesTemplate, checkPodSets, templateNameOf, type TemplateChange } from '../pod-sets.js';
 import { stuckPods, withStuckPods } from '../stuck-pods.js';
 import { blockedPorts } from './blocked-ports.js';
 import { anotherPort } from './edits.js';
@@ -81,6 +81,23 @@ function oldVersions({ workload, previous }: WorkloadChange): (podSet: PodSet) =
   return (podSet) => remember(found, podSet.specPath, () => byName.get(templateNameOf(workload, podSet)));
 }
 
+/**
+ * A file does not always tell whether the template changes. If it does change, a pod that runs on a node which would
+ * no longer take it, as after a cordon, has to find another.
+ */
+function afterUpdate(pods: JudgedPods, changes: () => TemplateChange, context: Context): Finding[] {
+  const certain = acrossFleet(pods, () => changes() === 'yes', context);
+  if (certain.length > 0 || context.stage !== 'files' || changes() !== 'maybe') return certain;
+  return acrossFleet(pods, () => true, context).map((finding) => ({
+    ...finding,
+    severity: 'warn',
+    neverDeny: true,
+    message: `if this update changes the pod template, ${finding.message}`,
+    edits: undefined,
+    whyNoEdits: 'it is not certain that the pods are replaced',
+  }));
+}
+
 export default definePolicy({
   id: 'host-port-conflict',
   summary: 'Pods that will find no node with their host port free',
@@ -94,12 +111,11 @@ export default definePolicy({
     return checkPodSets(workload, context, (podSet, judged) => {
       const pods = judged.pods(podSet);
       const before = oldVersionOf(podSet);
-      const update = before && ((): boolean => changesTemplate(before, podSet, change, context) === 'yes');
       // The API server refuses a Service that repeats a port.
-      return [
-        ...(workload.kindId === 'Service' ? [] : withinPod(podSet)),
-        ...(pods ? acrossFleet(pods, update, context) : []),
-      ];
+      const repeated = workload.kindId === 'Service' ? [] : withinPod(podSet);
+      if (!pods) return repeated;
+      if (!before) return [...repeated, ...acrossFleet(pods, undefined, context)];
+      return [...repeated, ...afterUpdate(pods, () => changesTemplate(before, podSet, change, context), context)];
     });
   },
 });

@@ -166,3 +166,22 @@ t.test('the next update of a new workload', async (t) => {
     ['warn', 'warn', 'silent', 'silent'],
   );
 });
+
+t.test('a pod that runs on a node which has been cordoned since', async (t) => {
+  const before = web({ replicas: 2, nodeSelector: EDGE });
+  const state = [fleet(1), node('n1', EDGE, { unschedulable: true }), before, podsOf(before, 2)];
+  const conflicts = (after, stored = state) =>
+    findings('host-port-conflict', after, stored, { oldObject: before, stage: 'files' });
+  t.same(conflicts(before), [], 'it stays while the template does');
+  t.match(
+    conflicts(web({ replicas: 2, nodeSelector: EDGE, image: 'app:2' })),
+    [/^warn: 2 replicas.*cordoned/],
+    'it loses its place to a new image',
+  );
+  t.match(
+    conflicts(web({ replicas: 2 })),
+    [/^warn: if this update changes the pod template, 2 replicas.*cordoned/],
+    'and may lose it when the file only drops a field',
+  );
+  t.same(conflicts(web({ replicas: 2 }), [...state, node('spare')]), [], 'unless there is another node');
+});
