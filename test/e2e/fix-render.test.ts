@@ -138,7 +138,7 @@ const LEFT = [
       ...base(daemonSet('a', 9100)),
       'prod/kustomization.yaml': overlay('namespace: prod\n'),
       'lab/kustomization.yaml': overlay(
-        'namespace: lab\npatches:\n- target: {kind: DaemonSet}\n  patch: |\n    - {op: add, path: /spec/template/spec/nodeSelector, value: {site: lab}}\n',
+        `namespace: lab\npatches:\n- target: {kind: DaemonSet}\n  patch: |\n    - {op: add, path: ${PORT.replace('hostPort', 'protocol')}, value: UDP}\n`,
       ),
     },
     /would also change .*hostPort of DaemonSet lab\/a/,
