@@ -10,14 +10,14 @@ import { fixFolder } from '../support/fix.js';
 import { yaml } from '../support/manifests.js';
 import { scratch } from '../support/process.js';
 import { constrainedScenario } from './differential/constrained-scenarios.js';
-import { whyLeftOut } from './differential/left-out.js';
+import { revisionOf, whyLeftOut } from './differential/left-out.js';
 import { scenario } from './differential/port-scenarios.js';
 import { onStage } from './differential/stage.js';
 import { settle } from './differential/stand-in-kubelet.js';
 
 const COUNT = Number(process.env.SCENARIOS ?? 60);
 const SEED = Number(process.env.SEED ?? 1);
-const BATCH = 60;
+const BATCH = 100;
 
 /** The same scenario, in another namespace and on other nodes. */
 const twinOf = (one) => JSON.parse(JSON.stringify(one).replaceAll(`"${one.namespace}`, `"fixed-${one.namespace}`));
@@ -31,7 +31,7 @@ async function fixed({ changes }, state) {
 
 function runBatch(scenarios) {
   const twins = scenarios.map(twinOf);
-  return onStage([...scenarios, ...twins], async ({ cluster, write, state }) => {
+  return onStage([...scenarios, ...twins], async ({ cluster, write, stored, state }) => {
     const edited = [];
     for (const [index, twin] of twins.entries()) {
       const after = { ...twin, ...(await fixed(twin, state)) };
@@ -44,11 +44,15 @@ function runBatch(scenarios) {
     );
     const pods = await settle(cluster);
     const outcomeOf = ({ namespace, changes }) => {
-      const here = pods.filter(({ metadata }) => metadata.namespace === namespace);
-      const isOwn = (pod) => changes.some(({ metadata }) => metadata.name === pod.metadata.labels.app);
-      const waiting = here.filter((pod) => isOwn(pod) && pod.status.phase === 'Pending');
-      const isLeftOut = waiting.length > 0 && waiting.every((pod) => whyLeftOut(pod, here));
-      return { fails: waiting.length > 0, isLeftOut, said: waiting[0]?.status.conditions?.[0].message };
+      const isHere = ({ metadata }) => metadata.namespace === namespace;
+      const isOwn = (pod) => isHere(pod) && changes.some(({ metadata }) => metadata.name === pod.metadata.labels.app);
+      const own = pods.filter(isOwn);
+      const waiting = own.filter(({ status }) => status.phase === 'Pending');
+      const isLeftOut = waiting.length > 0 && waiting.every((pod) => whyLeftOut(pod, pods.filter(isHere)));
+      const isStalled = new Set(own.map(revisionOf)).size > changes.length;
+      const waitedBefore = stored.some((each) => each.kind === 'Pod' && isOwn(each) && each.status.phase === 'Pending');
+      const said = waiting[0]?.status.conditions?.[0].message;
+      return { fails: waiting.length > 0, isStalled, isLeftOut, waitedBefore, said };
     };
     return edited.map(([one, twin]) => ({ ...twin, before: outcomeOf(one), after: outcomeOf(twin) }));
   });
@@ -63,15 +67,33 @@ for (let done = 0; done < COUNT; done += BATCH) {
 
 const failing = results.filter(({ before }) => before.fails);
 const cleared = failing.filter(({ left }) => left === 0);
-const stillFails = ({ after }) => after.fails && !after.isLeftOut;
+const ran = cleared.filter(({ after }) => !after.fails);
+const stalled = failing.filter(({ before }) => before.isStalled);
+const stillStalled = stalled.filter(({ after }) => after.isStalled);
+const count = (list, key) => list.filter(({ after }) => after[key]).length;
 const describe = (list) => list.map(({ seed, type, after }) => `${seed} (${type}) ${after.said}`);
 
 t.comment(`${COUNT} scenarios, ${results.length} edited, of which ${failing.length} failed without the edits`);
-t.comment(
-  `${cleared.length} of those had no finding left, and ${cleared.filter(({ after }) => !after.fails).length} then ran`,
-);
-t.comment(`${cleared.filter(({ after }) => after.isLeftOut).length} then failed for a cause that no policy predicts`);
+t.comment(`${cleared.length} of those had no finding left, and ${ran.length} then ran`);
+t.comment(`${count(cleared, 'isLeftOut')} then failed for a cause that no policy predicts`);
+t.comment(`${stalled.length} rollouts stalled without the edits, and ${stillStalled.length} with them`);
 
-t.ok(cleared.length >= COUNT / 15, 'enough failing scenarios are edited');
-t.same(describe(cleared.filter(stillFails)), [], 'each failing scenario that --fix clears then runs');
-t.same(describe(results.filter((each) => !each.before.fails && stillFails(each))), [], 'no edit breaks one that ran');
+t.ok(ran.length >= COUNT / 15, 'enough scenarios fail without the edits and run with them');
+t.same(
+  describe(cleared.filter(({ after }) => after.fails && !after.isLeftOut)),
+  [],
+  'each failing scenario that --fix clears then runs',
+);
+t.ok(stalled.length >= COUNT / 30, 'enough rollouts stall without the edits');
+// A pod that could not run before the change either uses up maxUnavailable. No edit gives it a node, so it is reported.
+const isReported = ({ after, left }) => after.waitedBefore && left > 0;
+t.same(
+  describe(stillStalled.filter((each) => !each.after.isLeftOut && !isReported(each))),
+  [],
+  'each of them then replaces every old pod, or has a finding left and a pod that never ran',
+);
+t.same(
+  describe(results.filter(({ before, after }) => !before.fails && after.fails)),
+  [],
+  'no edit breaks one that ran',
+);

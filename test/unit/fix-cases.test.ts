@@ -53,6 +53,9 @@ function restyled(text, { chance, pick }) {
   return isDeepStrictEqual(valuesOf(result), valuesOf(text)) ? result : text;
 }
 
+const LAYOUTS = { CRLF: /\r\n/, 'flow style': /^# Saved again.\s+\{/, comments: /# note \d/ };
+const layoutsOf = (text) => Object.keys(LAYOUTS).filter((name) => LAYOUTS[name].test(text));
+
 /** The words and numbers of a text, in order. All else is layout. */
 const wordsOf = (text) => text.replaceAll('\\n', ' ').match(/[\w%./-]*\w[\w%./-]*/g) ?? [];
 
@@ -113,6 +116,7 @@ t.test('the cases as they are', async (t) => {
 });
 
 t.test('the cases saved in other ways', async (t) => {
+  const waysEdited = new Set();
   for (const [index, { name, files, state, fixed, left }] of fixable.entries()) {
     for (let round = 0; round < ROUNDS; round++) {
       const seed = SEED * 1e6 + index * 1000 + round;
@@ -132,6 +136,7 @@ t.test('the cases saved in other ways', async (t) => {
       const written = filesIn(folder);
       const faults = saved.flatMap(([file, before]) => {
         const after = decoded(written[file], encoding);
+        if (after !== before) for (const way of [encoding, ...layoutsOf(before)]) waysEdited.add(way);
         const isSame = !isData(file) || isDeepStrictEqual(valuesOf(after), valuesOf(String(fixed[file])));
         return [
           ...strayChanges(before, after, first.kept, file),
@@ -148,4 +153,5 @@ t.test('the cases saved in other ways', async (t) => {
       );
     }
   }
+  t.same([...waysEdited].sort(), Object.keys({ ...ENCODINGS, ...LAYOUTS }).sort(), 'a file of each kind was edited');
 });

@@ -2,7 +2,7 @@
 
 const messageOf = ({ status }) => status.conditions?.find(({ type }) => type === 'PodScheduled')?.message ?? '';
 const makerOf = ({ metadata }) => metadata.ownerReferences?.[0].uid ?? metadata.uid;
-const revisionOf = (pod) => `${makerOf(pod)} ${pod.metadata.labels['controller-revision-hash']}`;
+export const revisionOf = (pod) => `${makerOf(pod)} ${pod.metadata.labels['controller-revision-hash']}`;
 
 const hasRequests = ({ spec }) =>
   [...spec.containers, ...(spec.initContainers ?? [])].some(({ resources }) => resources.requests);
