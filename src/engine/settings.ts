@@ -66,7 +66,9 @@ const NO_OPTIONS = Object.freeze({});
 export function optionsOf(settings: Settings, { id, options }: Policy): Readonly<Record<string, unknown>> {
   if (!options) return NO_OPTIONS;
   const given = settings.policies.get(id);
-  return Object.fromEntries(Object.entries(options).map(([name, schema]) => [name, given?.[name] ?? schema.default]));
+  const values: Record<string, unknown> = {};
+  for (const name in options) values[name] = given?.[name] ?? options[name]?.default;
+  return values;
 }
 
 export function hasExpired({ expires }: ExemptionEntry, now: Date): boolean {

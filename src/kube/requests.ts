@@ -20,8 +20,13 @@ export function isHugePages(name: string): boolean {
   return name.startsWith('hugepages-');
 }
 
+/** Nearly every request is written in one of these forms, and needs no arithmetic on big integers. */
+const MILLICORES = /^\d{1,9}m$/;
+const MEBIBYTES = /^\d{1,9}Mi$/;
+
 /** Rounded up, as the scheduler does. Undefined if the text is no quantity. */
 export function amountOf(name: string, text: string): number | undefined {
+  if ((name === 'cpu' ? MILLICORES : MEBIBYTES).test(text)) return parseInt(text) * (name === 'cpu' ? 1 : 2 ** 20);
   const nanos = parseQuantity(text);
   const unit = name === 'cpu' ? 1_000_000n : 1_000_000_000n;
   return nanos === undefined ? undefined : Number((nanos + unit - 1n) / unit);

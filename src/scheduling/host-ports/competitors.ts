@@ -7,8 +7,8 @@ import { Derivable, remember } from '../../text/memo.js';
 import type { JudgedPods, JudgedWorkload } from '../judged.js';
 import { isServiceLbOn } from '../service-lb/signs.js';
 import type { Rival } from './blocker.js';
-import { DemandIndex, demandsIn, type Bucket, type Demand } from './demand-index.js';
-import type { PortClass } from './port-classes.js';
+import { DemandIndex, demandsIn, type Bucket } from './demand-index.js';
+import type { Demand, PortClass } from './port-classes.js';
 import { portIndexOf } from './port-index.js';
 import { storedPosition } from './queue.js';
 import { Relations } from './relations.js';
@@ -80,11 +80,16 @@ interface BucketContents {
   readonly copied: readonly { demand: Demand; label: string; copies: Map<string, Rivals> }[];
 }
 
+/** Up to this many demands are looked at one by one, which can save a search on every node. */
+const FEW_DEMANDS = 16;
+
 export class Competitors extends Derivable {
   /** The classes of ports that overlap the judged ones, among stored pods, incoming ones and the workload's own. */
   readonly classes = new Set<PortClass>();
   /** At least as many nodes as all of them can ever take. */
   readonly mostNodesTaken: number;
+  /** Whether any pod that is bound to a node has one of the ports. */
+  readonly hasHolders: boolean = false;
   /** Rivals that have nothing left to place, or ample room. One copy finds that out for all the others. */
   readonly harmless = new Set<RivalClass>();
   readonly #judged: JudgedWorkload;
@@ -95,6 +100,7 @@ export class Competitors extends Derivable {
   readonly #siblingBuckets = new Map<PortSet, Map<Bucket, BucketContents>>();
   #relations: Relations | undefined;
   #podsWithChoice: number | undefined;
+  #mayHaveRivals: boolean | undefined;
 
   /** `pods` stands for every pod set of the workload with the same ports and priority. */
   constructor(pods: JudgedPods) {
@@ -106,13 +112,25 @@ export class Competitors extends Derivable {
     for (const index of this.#indexes) index.classes.addOverlapping(pods.podSet.hostPorts, this.classes);
     this.#siblings?.classes.addOverlapping(pods.podSet.hostPorts, this.classes);
     let taken = 0;
-    for (const each of this.classes) taken += each.fleetWideDemands > 0 ? Infinity : each.holders + each.wantedPods;
+    for (const { fleetWideDemands, holders, wantedPods } of this.classes) {
+      taken += fleetWideDemands > 0 ? Infinity : holders + wantedPods;
+      this.hasHolders ||= holders > 0;
+    }
     this.mostNodesTaken = taken;
   }
 
   get relations(): Relations {
     const { placement, podSet } = this.#pods;
     return (this.#relations ??= new Relations(this.#judged, placement.bypassesScheduler ? undefined : podSet.priority));
+  }
+
+  /** False when nobody else has pods left to place, as when a DaemonSet is updated and only it wants its port. */
+  get mayHaveRivals(): boolean {
+    const isRival = (demand: Demand): boolean => Boolean(demand.podSet.copies ?? this.relations.toDemand(demand));
+    return (this.#mayHaveRivals ??=
+      this.#siblings !== undefined ||
+      this.classes.size > FEW_DEMANDS ||
+      [...this.classes].some(({ demands }) => demands.size > FEW_DEMANDS || [...demands].some(isRival)));
   }
 
   /** At least as many pods as other workloads can place on a node of their choice, leaving out those with copies. */

@@ -5,14 +5,7 @@ import type { Schedulable } from '../../kube/workloads/pod-set.js';
 import { remember } from '../../text/memo.js';
 import { MultiMap } from '../../text/multi-map.js';
 import type { Claimant } from './entries.js';
-import { PortClasses, type PortClass } from './port-classes.js';
-
-/** Pods that are wanted, whether or not they exist yet. */
-export interface Demand {
-  readonly claimant: Claimant;
-  readonly podSet: Schedulable;
-  readonly portClass: PortClass;
-}
+import { PortClasses, type Demand, type PortClass } from './port-classes.js';
 
 /** The demands that are filed under one value of one node label, by their ports. */
 export type Bucket = MultiMap<PortClass, Demand>;
@@ -68,6 +61,7 @@ export class DemandIndex {
       .map((podSet) => ({ claimant, podSet, portClass: this.classes.acquire(podSet.hostPorts) }));
     this.#demands.set(claimant.key, demands);
     for (const demand of demands) {
+      demand.portClass.demands.add(demand);
       count(demand, 1);
       forEachPlace(demand.podSet, (label, value) => {
         const byValue = remember(this.#buckets, label, () => new Map<string, Bucket>());
@@ -78,6 +72,7 @@ export class DemandIndex {
 
   delete(key: string): void {
     for (const demand of this.#demands.get(key) ?? []) {
+      demand.portClass.demands.delete(demand);
       count(demand, -1);
       this.classes.release(demand.portClass);
       forEachPlace(demand.podSet, (label, value) => {
@@ -92,7 +87,6 @@ export class DemandIndex {
 }
 
 function count({ portClass, podSet }: Demand, sign: 1 | -1): void {
-  portClass.demands += sign;
   if (podSet.mode === 'daemon' || podSet.copies) portClass.fleetWideDemands += sign;
   else portClass.wantedPods += sign * podSet.replicas;
 }

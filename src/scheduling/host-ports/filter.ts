@@ -42,6 +42,7 @@ export class HostPortState {
   holdersOn(node: string, ports?: PortSet): readonly Blocker[] {
     const { competitors } = this;
     let found: readonly Blocker[] = PASSES;
+    if (!ports && !competitors.hasHolders) return found;
     for (const { group } of this.#holders.get(node) ?? PASSES) {
       spend(1);
       if (!(ports ? ports.overlaps(group.portClass.ports) : competitors.classes.has(group.portClass))) continue;
@@ -55,7 +56,7 @@ export class HostPortState {
   /** Whatever keeps the pod set off the node: pods that are there, and pods that can go nowhere else. */
   blockersOn(node: ClusterNode): readonly Blocker[] {
     const holders = this.holdersOn(node.name);
-    if (anyIsCertain(holders)) return holders;
+    if (anyIsCertain(holders) || !this.competitors.mayHaveRivals) return holders;
     let found = holders;
     this.forEachRivalNear(node.labels, ({ withoutChoice }) => {
       for (const { members } of withoutChoice) {
@@ -73,6 +74,7 @@ export class HostPortState {
 
   /** Calls back with the rivals that came first and may reach a node with these labels, and possibly with others. */
   forEachRivalNear(labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
+    if (!this.competitors.mayHaveRivals) return;
     this.competitors.forEachNear(labels, visit);
     this.competitors.forEachSiblingNear(labels, this.pods.podSet.hostPorts, visit);
   }

@@ -30,10 +30,6 @@ export function isClaimed(port: string, cluster: Cluster): boolean {
   return cluster.derive(demandIndexesOf).some(({ classes }) => classes.isClaimed(port));
 }
 
-function daemonPortsOf(cluster: Cluster): Set<number> {
-  return new Set(daemonsOf(cluster).flatMap(({ ports }) => ports.map(({ port }) => port)));
-}
-
 /** Whether no claim, listener, node port or node's daemon that is known has the port on any node. */
 export function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Cluster): boolean {
   const { port } = address;
@@ -41,7 +37,7 @@ export function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Clus
   return !(
     isClaimed(id, cluster) ||
     isReserved(port) ||
-    cluster.derive(daemonPortsOf).has(port) ||
+    cluster.derive(daemonsOf).some(({ ports }) => ports.some((each) => each.port === port)) ||
     isClaimed(id, cluster.derive(withListeners)) ||
     !linkedEntries(cluster, NODE_PORT_INDEX, [id]).next().done
   );

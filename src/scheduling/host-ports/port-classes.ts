@@ -1,12 +1,21 @@
 /** Pods that claim the same host ports form one class, so that a question about ports is answered once for them all. */
 import type { PortSet } from '../../kube/port-set.js';
+import type { Schedulable } from '../../kube/workloads/pod-set.js';
 import { MultiMap } from '../../text/multi-map.js';
+import type { Claimant } from './entries.js';
+
+/** Pods that are wanted, whether or not they exist yet. */
+export interface Demand {
+  readonly claimant: Claimant;
+  readonly podSet: Schedulable;
+  readonly portClass: PortClass;
+}
 
 export class PortClass {
   /** Pods that are bound to a node. */
   holders = 0;
   /** Pod sets that want these ports. */
-  demands = 0;
+  readonly demands = new Set<Demand>();
   /** The pods that those pod sets want in all, whether or not they have a node already. */
   wantedPods = 0;
   /** Pod sets that are left out of `wantedPods`, since their size depends on the fleet, as a DaemonSet's does. */
@@ -49,7 +58,7 @@ export class PortClasses {
   }
 
   release(portClass: PortClass): void {
-    if (portClass.holders + portClass.demands > 0) return;
+    if (portClass.holders + portClass.demands.size > 0) return;
     this.#byKey.delete(portClass.ports.key);
     for (const id of portClass.ports.ids()) this.#byPort.delete(id, portClass);
   }

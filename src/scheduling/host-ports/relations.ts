@@ -11,9 +11,9 @@ import type { JudgedWorkload } from '../judged.js';
 import { evicts, priorityOf, type Priority } from '../priority.js';
 import { balancerPodsOf } from '../service-lb/rivals.js';
 import { NO_FREE_PORTS, type Blocker, type Rival } from './blocker.js';
-import type { Demand } from './demand-index.js';
 import type { Claimant } from './entries.js';
 import { hasMovedAway } from './moved-away.js';
+import type { Demand } from './port-classes.js';
 import type { PodGroup } from './port-index.js';
 import { adopts, mayReplace, type Predecessor } from './succession.js';
 import { footprintOf, workloadTreeOf, type WorkloadTree } from './workload-tree.js';
@@ -102,12 +102,12 @@ export class Relations {
     const isHeldUp = eligibility.placement.heldUpBy !== undefined || this.#tree.awaitsReplacement(claimant.key, podSet);
     const mayBeLeftOut = placement.isKeptApart && (mode === 'daemon' || replicas > 1);
     const own = isHeldUp ? 'held-up' : mode === 'cron' ? 'temporary' : mayBeLeftOut ? 'kept-apart' : undefined;
-    const doubt = balancer?.isPredicted ? 'service-lb' : competing.uncertainty;
+    const ofWorkload = balancer?.isPredicted ? 'service-lb' : competing.uncertainty;
     return {
       who: claimant,
       ports,
       reason: NO_FREE_PORTS,
-      uncertainty: isSibling ? undefined : (doubt ?? own ?? this.#preemptionOf(podSet.priority)),
+      uncertainty: isSibling ? undefined : (ofWorkload ?? own ?? this.#preemptionOf(podSet.priority)),
       isPlaced: false,
       isOneOff: isOneOff(claimant, claimant.owner),
       podSet,

@@ -171,7 +171,9 @@ function shareAddress(wanted: WantedAddress, own: Group<ClusterNode>, assumption
 
 /** One address for each combination of rivals that want one, so that a range of ports is matched once. */
 function wantedAddresses({ pods: { podSet }, competitors }: HostPortState): WantedAddress[] {
-  const classes = [...competitors.classes].filter(({ demands }) => demands > 0).map(({ ports }, id) => ({ id, ports }));
+  const classes = [...competitors.classes]
+    .filter(({ demands }) => demands.size > 0)
+    .map(({ ports }, id) => ({ id, ports }));
   const byPort = byPortNumber(podSet.claims, classes);
   const distinct = new Map<string, WantedAddress>();
   for (const { protocol, port, hostIP: own } of podSet.claims) {
@@ -197,7 +199,7 @@ const byTemplate = (): Map<PortSet, WantedAddress[]> => new Map();
 export function shareNodes(own: Group<ClusterNode>, assumptions: Assumptions): Shared {
   const { state } = assumptions;
   let worst: Shared = { missing: Math.max(0, own.pods - own.nodes.length), rivals: [] };
-  if (state.competitors.classes.size === 0 || own.pods <= 0) return worst;
+  if (own.pods <= 0 || !state.competitors.mayHaveRivals) return worst;
 
   // If there is room even when every rival takes one of these nodes, no matching is needed.
   let rivalPods = 0;

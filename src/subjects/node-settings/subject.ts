@@ -1,4 +1,5 @@
 import { NODE } from '../../kube/kinds.js';
+import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { fleetOf, NODE_INDEX } from '../../scheduling/fleet.js';
 import { readsOf } from '../../state/indexes.js';
 import { saving, type Resource } from '../../state/resource.js';
@@ -26,6 +27,7 @@ export const nodeSettings: Subject<NodeSettings> = {
   ],
   indexes: [NODE_INDEX],
   find({ resource, written }, cluster) {
+    if (isWorkloadKind(resource.identity.kindId)) return [];
     const source = written?.source ?? resource.derive(sourceOf);
     if (!written && !isCarrier(source)) return [];
     const carriers = written?.set.derive(carriersIn) ?? new CarrierSet([source]);
