@@ -80,14 +80,14 @@ function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChang
   const stall = stallBetween(before, after, context);
   const changes = stall ? changesTemplate(before.podSet, after.podSet, change, context) : 'no';
   if (!stall || changes === 'no') return nextUpdate(after, before, context);
-  const doubt =
+  const condition =
     changes === 'maybe'
       ? 'if it changes the pod template, '
       : change.previous && isMidRollout(change.previous)
         ? 'unless it is a rollback, '
         : '';
-  const finding = describe('this update', `${doubt}this update`, after, stall, context);
-  return [doubt === '' ? finding : { ...finding, neverDeny: true }];
+  const finding = describe('this update', `${condition}this update`, after, stall, context);
+  return [condition === '' ? finding : { ...finding, neverDeny: true }];
 }
 
 export default definePolicy({

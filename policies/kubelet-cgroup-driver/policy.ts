@@ -82,13 +82,13 @@ export default definePolicy({
     const isEvery = mismatches.filter((each) => each.unless === undefined).length === kubelets.length;
     const isCertain = node.isPool ? isEvery : unless === undefined;
     const severity: Severity = isCertain ? 'deny' : 'warn';
-    const doubt = unless ? ` unless ${unless}` : isEvery ? '' : ' on some of the Nodes';
+    const condition = unless ? ` unless ${unless}` : isEvery ? '' : ' on some of the Nodes';
     return warnIfTentative(node, [
       {
         ...identify(node, `mismatch/${name}`, (ours.suppliedBy ? theirs : ours).origin),
         severity,
         magnitude: Number(isCertain),
-        message: `the kubelet's cgroup driver is ${describe(ours)} but ${name} uses ${describe(theirs)}, so pods cannot run${doubt}`,
+        message: `the kubelet's cgroup driver is ${describe(ours)} but ${name} uses ${describe(theirs)}, so pods cannot run${condition}`,
         fix:
           ours.text === 'systemd'
             ? `set ${RUNTIMES[name].toSystemd} for ${name}, or the kubelet's cgroupDriver to cgroupfs`
