@@ -4,7 +4,7 @@ import { evaluate, type Environment } from '../../engine/evaluate.js';
 import { formatRef, keyOf, type KubeObject } from '../../kube/object.js';
 import { printReport, type ReportFlags } from '../../report/formats/index.js';
 import { buildReport, type Item, type Judged, type Report } from '../../report/report.js';
-import { UnscheduledPods, type UnscheduledPod } from '../../scheduling/unscheduled-pods.js';
+import { PendingPods, type PendingPod } from '../../scheduling/pending-pods.js';
 import { loadConfig, type Config } from '../../settings/config.js';
 import type { Skip } from '../../sources/input.js';
 import { Cluster } from '../../state/cluster.js';
@@ -23,8 +23,8 @@ export interface AuditFlags extends ReportFlags, StoredFlags {
 /** What is stuck comes first, and the denials first among that. */
 const urgencyOf = ({ finding: { stuck, severity } }: Item): number => (stuck ? 1 + Number(severity === 'deny') : 0);
 
-/** A report that is silent about a Pending pod would read as good news, so it passes on what the scheduler says. */
-function unexplained(pending: readonly UnscheduledPod[], { items }: Report): Skip[] {
+/** A report that is silent about a Pending pod would read as good news, so it passes on what the pod says. */
+function unexplained(pending: readonly PendingPod[], { items }: Report, isTrimmed: boolean): Skip[] {
   const named = new Set(
     items.flatMap(({ finding: { object, pendingPods = [] } }) =>
       pendingPods.map((name) => keyOf('Pod', object.namespace, name)),
@@ -34,7 +34,7 @@ function unexplained(pending: readonly UnscheduledPod[], { items }: Report): Ski
     .filter(({ key }) => !named.has(key))
     .map((pod) => ({
       file: formatRef(pod),
-      reason: `Pending, and no finding says why; the scheduler says: ${pod.message}`,
+      reason: `Pending, and no finding says why; ${isTrimmed ? 'a snapshot does not keep the reason' : pod.reason}`,
     }));
 }
 
@@ -42,13 +42,13 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
   const needOf = auditNeeds(config.policies);
   // The whole cluster is read even for one namespace, since host ports and grants cross namespaces.
   const subjects = new Map<string, KubeObject | undefined>();
-  const unscheduled = new UnscheduledPods();
+  const pendingPods = new PendingPods();
   const {
     cluster: read,
     skipped,
     isTrimmed,
   } = await readStored(flags, config, (resource) => {
-    unscheduled.see(resource);
+    pendingPods.see(resource);
     const { key, namespace } = resource.identity;
     const need = flags.namespace === undefined || flags.namespace === namespace ? needOf(resource) : 'skip';
     if (need === 'clear') subjects.set(key, undefined);
@@ -65,7 +65,7 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
       reason: `the policy ${id} needs whole objects, which no snapshot has`,
     }));
 
-  const cluster = new Cluster({ ...read.layers, unscheduledPodsOf: (key) => unscheduled.of(key) });
+  const cluster = new Cluster({ ...read.layers, unscheduledPodsOf: (key) => pendingPods.unschedulableOf(key) });
   const environment: Environment = { policies, settings: config.settings, cluster, stage: 'audit', now: new Date() };
   const objects = [...subjects.values()].filter((object) => object !== undefined);
   const judged = objects.map((object, index): Judged => {
@@ -78,7 +78,7 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
   const errors = subjects.size === 0 ? [{ file: place, message: 'nothing to check: found no object to judge' }] : [];
   const totals = { checked: subjects.size, skipped: [...skipped, ...leftOut], errors };
   const report = buildReport([{ judged }], totals, config, environment.now);
-  const pending = unscheduled.all.filter(({ namespace }) => (flags.namespace ?? namespace) === namespace);
+  const pending = pendingPods.all.filter(({ namespace }) => (flags.namespace ?? namespace) === namespace);
   // An exemption may well be in use in a namespace that was not judged, or by a policy that was left out.
   const unusedExemptions = report.unusedExemptions.filter(
     ({ namespace, policy }) => (flags.namespace ?? namespace) === namespace && policies.some(({ id }) => id === policy),
@@ -86,7 +86,7 @@ async function auditStored(flags: AuditFlags, config: Config): Promise<Report> {
   return {
     ...report,
     items: report.items.toSorted((a, b) => urgencyOf(b) - urgencyOf(a)),
-    skipped: [...report.skipped, ...unexplained(pending, report)],
+    skipped: [...report.skipped, ...unexplained(pending, report, isTrimmed)],
     unusedExemptions,
   };
 }
