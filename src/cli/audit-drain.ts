@@ -2,6 +2,7 @@
 import type { Verdict } from '../engine/evaluate.js';
 import { DEFAULT_SETTINGS } from '../engine/settings.js';
 import { InputError } from '../io/read.js';
+import { formatRef } from '../kube/object.js';
 import type { Workload } from '../kube/workloads/workload.js';
 import { DRAIN_RULE, drainRuling, refusalRuling } from '../report/drain.js';
 import { buildReport, type Judged, type Report } from '../report/report.js';
@@ -34,6 +35,7 @@ export async function auditDrain(
   if (flags.namespace !== undefined && !namespaces.has(flags.namespace))
     throw new InputError(unknownName('namespace', flags.namespace, [...namespaces]));
   const scene = { node, fleet, nodeRoles };
+  const isAsked = ({ namespace }: Workload): boolean => (flags.namespace ?? namespace) === namespace;
   const { evicted } = drain;
 
   // Each workload with a pod on the node counts as checked. Its pods that fare alike make one finding.
@@ -43,7 +45,7 @@ export async function auditDrain(
     byFate.set(each.fate, [each, ...(byFate.get(each.fate) ?? [])]);
   }
   const judged = [...byWorkload]
-    .filter(([{ namespace }]) => (flags.namespace ?? namespace) === namespace)
+    .filter(([workload]) => isAsked(workload))
     .map(([workload, byFate]): Judged => {
       const { object } = workload;
       const refusals = evicted.flatMap(({ pod, top }) => {
@@ -60,6 +62,11 @@ export async function auditDrain(
   const reason =
     'a snapshot has no volumes, no disruption budgets and only the pods with host ports; ask the cluster for a whole answer';
   const unseen = isTrimmed ? [{ file: flags.state ?? '', reason }] : [];
-  const totals = { checked: judged.length, skipped: [...skipped, ...unseen], errors: [] };
+  const unchecked = evicted
+    .filter(({ top }) => isAsked(top))
+    .flatMap(({ pod }) =>
+      drain.uncheckedOf(pod).map((what) => ({ file: formatRef(pod), reason: `the answer leaves out ${what}` })),
+    );
+  const totals = { checked: judged.length, skipped: [...skipped, ...unseen, ...unchecked], errors: [] };
   return buildReport([{ judged }], totals, config, new Date());
 }

@@ -67,7 +67,7 @@ export function readTolerations(list: unknown): Toleration[] {
 }
 
 /** The scheduler tries no pod that has a gate, and none that names a scheduler which it has no profile for. */
-function holdUpOf({ schedulingGates, schedulerName }: Fields): HoldUp | undefined {
+export function holdUpOf({ schedulingGates, schedulerName }: Fields): HoldUp | undefined {
   if (asList(schedulingGates).length > 0) return 'scheduling-gate';
   return (asString(schedulerName) ?? 'default-scheduler') === 'default-scheduler' ? undefined : 'other-scheduler';
 }

@@ -44,6 +44,7 @@ function whyNoNode({ pods }: Displaced, { node, fleet }: Scene): string {
 const CAUSES: Readonly<Record<UnfitReason['cause'], (names: string[], nodes: string, holders: string) => string>> = {
   volume: (names, nodes) => `the volume of claim ${listFew(names)} cannot be mounted on ${nodes}`,
   'anti-affinity': (_, nodes) => `pod anti-affinity keeps it off ${nodes}`,
+  spread: (names, nodes) => `its topology spread over ${listFew(names)} allows no more pods on ${nodes}`,
   port: (names, nodes, holders) =>
     `${listFew(names)} ${names.length > 1 ? 'are' : 'is'} held by ${holders} on ${nodes}`,
   room: (names, nodes) => `other pods leave no room on ${nodes} (Insufficient ${listFew(names)})`,
@@ -87,9 +88,11 @@ function describe(displaced: Displaced, who: string, scene: Scene): Pick<Ruling,
   const causes = causesOf(displaced);
   const inTheWay = causes.map(({ words }) => words).join(', ');
   const toFree = causes.flatMap(({ cause, names }) => (cause === 'port' || cause === 'room' ? names : []));
-  const fix =
-    causes.length > 0 && causes.every(({ cause }) => cause === 'volume')
-      ? `${downtime}, or move its data to a volume that other nodes can mount`
+  const isOnly = (one: string): boolean => causes.length > 0 && causes.every(({ cause }) => cause === one);
+  const fix = isOnly('volume')
+    ? `${downtime}, or move its data to a volume that other nodes can mount`
+    : isOnly('spread')
+      ? 'raise maxSkew, or set nodeTaintsPolicy: Honor and no minDomains, so that a cordoned node does not count'
       : `make another node eligible${toFree.length > 0 ? `, or free ${listFew(toFree)} on one that is` : ''}`;
   if (fate === 'preempts')
     return { message: `draining ${name} makes ${who} preempt a pod of lower priority: ${inTheWay}`, fix };
@@ -114,13 +117,13 @@ export function drainRuling(alike: readonly [Displaced, ...Displaced[]], scene: 
   // Off the edge an autoscaler may add a node, though never one with the name that a pod asks for.
   const isFixed =
     isPinned || [scene.node, ...closed.map(({ node }) => node)].every((node) => matchesAny(node, scene.nodeRoles.edge));
-  // Who gets the last room depends on the order in which the scheduler takes the pods.
-  const restsOnRoom = closed.some(({ reasons }) =>
-    reasons.every(({ cause, givesWay }) => givesWay || cause === 'room'),
+  // Who gets the last room, and what the skew is at that moment, depends on the order in which the scheduler takes the pods.
+  const restsOnOrder = closed.some(({ reasons }) =>
+    reasons.every(({ cause, givesWay }) => givesWay || cause === 'room' || cause === 'spread'),
   );
   return {
     ...placeIn(workload),
-    severity: fate === 'stranded' && isFixed && !restsOnRoom ? 'deny' : 'warn',
+    severity: fate === 'stranded' && isFixed && !restsOnOrder ? 'deny' : 'warn',
     key: fate,
     ...describe(first, namePods(alike.flatMap(({ pod }) => pod ?? [])), scene),
   };

@@ -7,6 +7,7 @@ import { withoutAmounts } from '../kube/requests.js';
 import type { Spread } from '../kube/topology.js';
 import { spend } from '../text/budget.js';
 import { remember } from '../text/memo.js';
+import type { Eligibility } from './eligibility.js';
 import { isAboutFit } from './filters/filter.js';
 import { podsThatFit } from './filters/node-resources.js';
 import type { Fleet } from './fleet.js';
@@ -53,14 +54,21 @@ interface Domains {
   readonly most: number;
 }
 
-/** As `matchNodeInclusionPolicies` in kubernetes pkg/scheduler/framework/plugins/podtopologyspread/common.go. */
-function domainsOf({ placement, eligibility }: JudgedPods, rule: Spread, fleet: Fleet): Domains {
-  const counted = eligibility.withPlacement({
+/**
+ * Admits the nodes whose domains the rule counts, as `matchNodeInclusionPolicies` in kubernetes
+ * pkg/scheduler/framework/plugins/podtopologyspread/common.go.
+ */
+export function countedBy(rule: Spread, { placement, eligibility }: JudgedPods): Eligibility {
+  return eligibility.withPlacement({
     ...placement,
     requests: withoutAmounts(placement.requests),
     ...(!rule.honoursAffinity && { terms: [[]], certain: undefined }),
     ...(!rule.honoursTaints && { tolerations: [{}] }),
   });
+}
+
+function domainsOf(pods: JudgedPods, rule: Spread, fleet: Fleet): Domains {
+  const counted = countedBy(rule, pods);
   return counted.share(fleet, `domains of ${rule.topologyKey}`, () => {
     const { eligible, possible } = counted.nodesIn(fleet);
     const domainOf = (node: ClusterNode): string | undefined => node.labels.get(rule.topologyKey);

@@ -27,7 +27,13 @@ async function kubectl(args, objects = undefined) {
   if (code !== 0) throw new Error(stderr);
   return stdout;
 }
-const cordon = (name) => cluster.api('PATCH', `/api/v1/nodes/${name}`, { spec: { unschedulable: true } });
+/** With the taint that the node lifecycle controller would add, which is what `nodeTaintsPolicy` looks at. */
+async function cordon(name) {
+  const route = `/api/v1/nodes/${name}`;
+  const { unschedulable, taints = [] } = (await cluster.api('GET', route)).json.spec;
+  const taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+  if (!unschedulable) await cluster.api('PATCH', route, { spec: { unschedulable: true, taints: [...taints, taint] } });
+}
 const ownerOf = ({ metadata }) => metadata.ownerReferences?.[0].kind;
 const isEvictable = (pod) => pod.spec.nodeName && ownerOf(pod) !== 'DaemonSet';
 const within = (objects, one) =>
@@ -73,20 +79,19 @@ function localVolume(namespace, key, value) {
 }
 
 /**
- * With host ports, anti-affinity, priority, volumes and requests. Spread is taken out, since the answer leaves it out.
+ * With host ports, anti-affinity, spread, priority, volumes and requests.
  * Only one workload and the filler have requests, or the order in which the scheduler takes the pods would
  * decide who gets the room.
  */
 function drainScenario(seed) {
   const one = constrainedScenario(seed);
-  const { chance, pick } = random(seed + 2 ** 29);
+  const { chance, int, pick } = random(seed + 2 ** 29);
   const [isUrgent, hasVolume, isLarge] = [chance(0.5), chance(0.15), chance(0.5)];
   const { labels } = pick(...one.nodes).metadata;
   const key = pick(HOSTNAME, 'zone');
   const chosen = one.changes[0].metadata.name;
   for (const object of [...one.existing, ...one.changes]) {
     const spec = podSpecOf(object);
-    delete spec.topologySpreadConstraints;
     for (const container of [...spec.containers, ...(spec.initContainers ?? [])]) delete container.resources;
     if (isUrgent && !object.metadata.name.startsWith('held')) spec.priorityClassName = PRIORITY_CLASS.metadata.name;
     // The stand-in kubelet would start a pod that names its node, whatever it asks of that node.
@@ -105,10 +110,24 @@ function drainScenario(seed) {
     nodeSelector: { fleet: one.namespace },
     ...wants,
   });
+  const fillers = chance(0.6) ? [filler] : [];
+  // With a skew of 1, the order of the evictions does not matter.
+  const rule = {
+    topologyKey: key,
+    maxSkew: 1,
+    whenUnsatisfiable: 'DoNotSchedule',
+    labelSelector: { matchLabels: { app: 'spread' } },
+  };
+  const spread = deployment('spread', {
+    namespace: one.namespace,
+    replicas: int(2, 6),
+    nodeSelector: { fleet: one.namespace },
+    topologySpreadConstraints: [{ ...rule, nodeTaintsPolicy: pick('Ignore', 'Honor'), minDomains: pick(1, 1, 3) }],
+  });
   return {
     ...one,
     volumes: hasVolume ? localVolume(one.namespace, key, labels[key]) : [],
-    fillers: chance(0.6) ? [filler] : [],
+    fillers: chance(0.6) ? [...fillers, spread] : fillers,
   };
 }
 
@@ -142,7 +161,7 @@ const drains = [];
 for (const one of scenarios) {
   const pods = within(before, one);
   const busy = pods
-    .filter((pod) => isEvictable(pod) && pod.metadata.labels.app !== 'filler')
+    .filter((pod) => isEvictable(pod) && !['filler', 'spread'].includes(pod.metadata.labels.app))
     .map(({ spec }) => spec.nodeName);
   const node = random(one.seed).pick(...busy.sort()) ?? one.nodes[0].metadata.name;
   const state = stateFile(within(stored, one));
@@ -200,7 +219,7 @@ for (const { seed, predicted, actual } of results)
   if (predicted !== actual) t.comment(`seed ${seed}: predicted ${predicted}, and it ${actual}`);
 t.comment(`${results.filter(({ predicted, actual }) => predicted === actual).length} fared exactly as predicted`);
 const messages = drains.flatMap(({ items }) => items).map(({ finding }) => finding.message);
-for (const words of ['held by', 'anti-affinity', 'volume', 'no room'])
+for (const words of ['held by', 'anti-affinity', 'spread', 'volume', 'no room'])
   t.comment(`${messages.filter((message) => message.includes(words)).length} findings say "${words}"`);
 t.ok(count('stranded') >= COUNT / 5 && count('moves') >= COUNT / 10, 'the drains both strand and move pods');
 t.same(disagreements, [], 'each workload fares as predicted');

@@ -163,6 +163,38 @@ t.test('a Pending pod that no finding names gets the words of the scheduler', as
   t.same((await audit(objects, { namespace: 'other' })).skipped, [], '-n leaves it out');
 });
 
+t.test('so does every other Pending pod, with what it waits for', async (t) => {
+  const waiting = (name, reason, message = undefined) => ({ name, state: { waiting: { reason, message } } });
+  const onKiln = { nodeName: 'kiln' };
+  const table = [
+    ['a gate', { schedulingGates: [{ name: 'quota' }] }, {}, 'scheduling gates: quota'],
+    ['a scheduler that does not run', { schedulerName: 'volcano' }, {}, 'volcano has not tried'],
+    ['a silent kubelet', onKiln, {}, 'the kubelet of node kiln has not started it'],
+    [
+      'an image',
+      onKiln,
+      { containerStatuses: [waiting('a', 'PodInitializing'), waiting('b', 'ErrImagePull', 'not found')] },
+      'container b: ErrImagePull: not found',
+    ],
+    ['an init container', onKiln, { initContainerStatuses: [waiting('i', 'CrashLoopBackOff')] }, 'i: CrashLoopBackOff'],
+  ];
+  for (const [name, spec, status, reason] of table) {
+    const objects = [
+      node('kiln'),
+      { ...pod('web', { ports: [80], ...spec }), status: { phase: 'Pending', ...status } },
+    ];
+    const report = await audit(objects);
+    t.match(report.skipped, [{ file: 'Pod default/web', reason }], name);
+    t.equal(exitCodeOf(report, 'warn'), 0, `${name} does not change the exit code`);
+    t.match(
+      (await audit(snapshotOf(objects))).skipped,
+      [{ reason: 'a snapshot does not keep' }],
+      `${name} is not guessed at from a snapshot`,
+    );
+  }
+  t.same((await audit([node('kiln'), pod('web', onKiln)])).skipped, [], 'a running pod is not listed');
+});
+
 t.test('stuck denials come before stuck warnings', async (t) => {
   const objects = [node('kiln'), running('web', [undefined], on('gone')), rollingOut(['kiln'], [undefined])];
   t.match(await brief(objects), [/^deny panel/, /^warn web/], 'whatever their order in the cluster');
@@ -265,7 +297,17 @@ t.test('--without-node', async (t) => {
     },
     status: { phase: 'Bound' },
   });
+  const spread = (rest = {}) => {
+    const rule = { topologyKey: HOSTNAME, maxSkew: 1, labelSelector: { matchLabels: { app: 'two' } }, ...rest };
+    return running('two', ['kiln', 'press'], { topologySpreadConstraints: [rule] });
+  };
   const table = [
+    ['spread still counts the drained node', [spread()], /^warn two: .*strands pod two-a-0: its topology spread/],
+    ['unless it honours taints', [spread({ nodeTaintsPolicy: 'Honor' })], undefined],
+    ['and then minDomains may strand it', [spread({ nodeTaintsPolicy: 'Honor', minDomains: 2 })], /strands.*spread/],
+    ['a wider skew lets it move', [spread({ maxSkew: 2 })], undefined],
+    ['so does ScheduleAnyway', [spread({ whenUnsatisfiable: 'ScheduleAnyway' })], undefined],
+    ['and a selector that is empty', [spread({ labelSelector: {} })], undefined],
     ['a pod with a free node moves', [broker()], undefined],
     [
       'a held port strands it',
@@ -350,6 +392,29 @@ t.test('--without-node', async (t) => {
     ['a pod that is Pending already is not blamed on the drain', [running('web', [undefined], on('kiln'))], undefined],
   ];
   for (const [name, objects, expected] of table) t.match((await drain(objects)).join('\n'), expected ?? /^$/, name);
+
+  const unchecked = async (...objects) =>
+    (await audit([fleet, objects], { withoutNode: 'kiln' })).skipped.map(({ file, reason }) => `${file}: ${reason}`);
+  const related = (kind, rest = {}) => {
+    const rule = { topologyKey: HOSTNAME, labelSelector: {}, ...rest };
+    return running('web', ['kiln'], {
+      affinity: { [kind]: { requiredDuringSchedulingIgnoredDuringExecution: [rule] } },
+    });
+  };
+  for (const [objects, words] of [
+    [related('podAffinity'), 'its required pod affinity'],
+    [related('podAntiAffinity', { namespaces: ['other'] }), 'other namespaces'],
+    [related('podAntiAffinity', { namespaceSelector: {} }), 'other namespaces'],
+    [running('web', ['kiln'], { schedulerName: 'volcano' }), 'its own scheduler'],
+    [database, 'its PersistentVolumes'],
+  ])
+    t.match(
+      await unchecked(objects),
+      [RegExp(`^Pod default/.*-a-0: .*${words}`)],
+      `it names what it leaves out: ${words}`,
+    );
+  const anywhere = { ...volume(), spec: { claimRef: volume().spec.claimRef } };
+  t.same(await unchecked(database, anywhere, related('podAntiAffinity')), [], 'and not what it covers');
 
   const cloud = [node('kiln', {}), node('press', {}), broker(), rival];
   t.match(await brief(cloud, { withoutNode: 'kiln' }), [/^warn broker: .*strands/], 'off the edge it warns');

@@ -1,14 +1,17 @@
-/** The pods on the other nodes, for what they mean to one more pod: anti-affinity, and the room that they take. */
+/** The pods on the other nodes, for what they mean to one more pod: anti-affinity, spread, and the room that they take. */
+import type { ClusterNode } from '../../kube/nodes.js';
 import { labelsOf } from '../../kube/object.js';
 import { withOverhead, type Request } from '../../kube/requests.js';
 import type { Labels } from '../../kube/selector.js';
-import { coversOwnNamespace, readAntiAffinity, selects, type AntiAffinity } from '../../kube/topology.js';
+import { coversOwnNamespace, readAntiAffinity, readSpread, selects, type AntiAffinity } from '../../kube/topology.js';
 import type { WrittenPriority } from '../../kube/workloads/pod-set.js';
 import type { Workload } from '../../kube/workloads/workload.js';
 import { remember } from '../../text/memo.js';
 import { asStringMap } from '../../text/value.js';
 import { allocatableOf } from '../filters/node-resources.js';
 import type { Fleet } from '../fleet.js';
+import type { JudgedPods } from '../judged.js';
+import { countedBy } from '../room.js';
 import type { FitCheck } from './unfit-reason.js';
 
 /** Whether the scheduler would preempt a pod of this priority. */
@@ -90,6 +93,40 @@ export class BoundPods {
     };
   }
 
+  /**
+   * The skew of kubernetes pkg/scheduler/framework/plugins/podtopologyspread/filtering.go. `nodes` is the whole fleet,
+   * since a drained node's domain still counts, now with fewer pods, unless the rule honours taints.
+   */
+  checkSpread(pod: Workload, pods: JudgedPods, nodes: readonly ClusterNode[], givesWay: GivesWay): FitCheck {
+    const own = traitsOf(pod);
+    const skews = readSpread(pod.podSets[0]?.spec ?? {}).map((rule) => {
+      const { topologyKey, maxSkew, minDomains } = rule;
+      const isSelected = ({ namespace, labels }: Traits): boolean =>
+        namespace === own.namespace && selects(rule, own.labels, labels);
+      // `countPodsMatchSelector` counts no pod for an empty selector.
+      const countedOn = ({ name }: ClusterNode): Traits[] =>
+        rule.selector?.length ? this.#podsOn(name).filter(isSelected) : [];
+      const counted = countedBy(rule, pods);
+      const counts = new Map<string | undefined, number>();
+      for (const node of nodes.filter((each) => counted.admits(each))) {
+        const domain = node.labels.get(topologyKey);
+        counts.set(domain, (counts.get(domain) ?? 0) + countedOn(node).length);
+      }
+      const fewest = counts.size < minDomains ? 0 : Math.min(...counts.values());
+      const excessOn = (node: ClusterNode): number =>
+        (counts.get(node.labels.get(topologyKey)) ?? 0) + Number(isSelected(own)) - fewest - maxSkew;
+      const canClear = (node: ClusterNode): boolean =>
+        countedOn(node).filter((each) => !stays(each, givesWay)).length >= excessOn(node);
+      return { topologyKey, excessOn, canClear };
+    });
+    return (node) => {
+      const broken = skews.filter(({ excessOn }) => excessOn(node) > 0);
+      if (broken.length === 0) return undefined;
+      const names = broken.map(({ topologyKey }) => topologyKey);
+      return { cause: 'spread', names, givesWay: broken.every(({ canClear }) => canClear(node)) };
+    };
+  }
+
   /** The scheduler's NodeResourcesFit plugin, on a node as it is now. */
   checkRoom(pod: Workload, givesWay: GivesWay): FitCheck {
     const wanted = requestsOf(pod);
@@ -100,10 +137,14 @@ export class BoundPods {
           used.reduce((sum, each) => (each.name === name ? sum + each.amount : sum), amount);
         return wanted.filter((request) => total(request) > allocatableOf(node, request.name));
       };
-      const all = [...(this.#byNode.get(node.name)?.values() ?? [])];
+      const all = this.#podsOn(node.name);
       const names = lacking(all).map(({ name }) => name);
       if (names.length === 0) return undefined;
       return { cause: 'room', names, givesWay: lacking(all.filter((each) => stays(each, givesWay))).length === 0 };
     };
+  }
+
+  #podsOn(node: string): Traits[] {
+    return [...(this.#byNode.get(node)?.values() ?? [])];
   }
 }

@@ -1,6 +1,7 @@
 /**
  * What becomes of a node's pods when it is cordoned and they are evicted. They ran side by side, so their host ports
- * and their anti-affinity do not collide. They compete only for room, which they take here one after another.
+ * and their anti-affinity do not collide. They compete only for room and under rules of spread, and
+ * so are placed here one after another.
  */
 import { CORDON, type ClusterNode } from '../../kube/nodes.js';
 import { isTerminating } from '../../kube/object.js';
@@ -21,6 +22,7 @@ import type { JudgedPods } from '../judged.js';
 import { evicts, priorityOf } from '../priority.js';
 import { BoundPods, type GivesWay } from './bound-pods.js';
 import { DisruptionBudgets } from './disruption-budgets.js';
+import { uncheckedRulesOf } from './unchecked-rules.js';
 import type { UnfitReason, FitCheck } from './unfit-reason.js';
 import { checkVolumes, Volumes } from './volumes.js';
 
@@ -103,7 +105,14 @@ export class Drain {
     return Array.from(this.#podsOnNode.values(), (pod) => ({ pod, top: this.#topOf(pod) }));
   }
 
+  /** What may strand the pod although `displaced` does not say so. */
+  uncheckedOf(pod: Workload): string[] {
+    const volumes = this.#volumes.hasAllOf(pod) ? [] : ['its PersistentVolumes, which were not found'];
+    return [...uncheckedRulesOf(pod), ...volumes];
+  }
+
   displaced(node: ClusterNode, fleet: Fleet, cluster: Cluster): Displaced[] {
+    const nodesAfter = Array.from(fleet.all(), (each) => (each === node ? cordoned(node) : each));
     const ofPods = this.evicted.flatMap(({ pod, top }): Displaced | [] => {
       const pods = judgeWorkload(top, cluster).pods(this.#replacementOf(pod));
       if (!pods) return [];
@@ -112,6 +121,7 @@ export class Drain {
       const checks = [
         checkVolumes(volumes),
         this.#podsElsewhere.checkAntiAffinity(pod, fleet, givesWay),
+        this.#podsElsewhere.checkSpread(pod, pods, nodesAfter, givesWay),
         checkPorts(pods),
         this.#podsElsewhere.checkRoom(pod, givesWay),
       ];
@@ -155,9 +165,10 @@ export class Drain {
       if (reasons.length === 0) return node;
       closed.push({ node, reasons });
     }
-    // It leaves its own ports and room free there, but may have been running against a rule of anti-affinity.
+    // It leaves its own ports and room free there, but may have been running against anti-affinity or spread.
     const isRepelled = (): boolean =>
-      !pods.placement.bypassesScheduler && checks.some((check) => check(drained)?.cause === 'anti-affinity');
+      !pods.placement.bypassesScheduler &&
+      checks.map((check) => check(drained)?.cause).some((cause) => cause === 'anti-affinity' || cause === 'spread');
     if (pods.eligibility.admits(cordoned(drained)) && !isRepelled()) {
       const rival = this.#rivalOf(pods, drained);
       return { fate: rival ? 'races' : 'returns', closed, rival };

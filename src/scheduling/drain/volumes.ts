@@ -17,7 +17,7 @@ export interface Volume {
 }
 
 export class Volumes {
-  /** By the namespace and name of the claim. */
+  /** By the namespace and name of the claim. Empty for a volume that any node can mount. */
   readonly #terms = new Map<string, readonly Term[]>();
 
   see({ object, identity }: Resource): void {
@@ -25,14 +25,24 @@ export class Volumes {
     if (identity.kindId !== 'PersistentVolume' || at(object, ['status', 'phase']) !== 'Bound') return;
     const { namespace, name } = asFields(at(object, ['spec', 'claimRef']));
     const terms = asList(at(object, ['spec', 'nodeAffinity', 'required', 'nodeSelectorTerms']));
-    if (terms.length > 0) this.#terms.set(JSON.stringify([namespace, name]), terms.map(readNodeSelectorTerm));
+    this.#terms.set(JSON.stringify([namespace, name]), terms.map(readNodeSelectorTerm));
   }
 
-  of({ namespace, podSets }: Workload): Volume[] {
+  /** The pod's volumes that only some nodes can mount. */
+  of(pod: Workload): Volume[] {
+    return this.#claimsOf(pod).flatMap(({ claim, terms }) => (terms?.length ? { claim, terms } : []));
+  }
+
+  /** False when the pod has a claim whose volume was not seen, as in a dump without PersistentVolumes. */
+  hasAllOf(pod: Workload): boolean {
+    return this.#claimsOf(pod).every(({ terms }) => terms);
+  }
+
+  #claimsOf({ namespace, podSets }: Workload): { claim: string; terms: readonly Term[] | undefined }[] {
     return asList(podSets[0]?.spec.volumes).flatMap((volume) => {
       const claim = asString(at(volume, ['persistentVolumeClaim', 'claimName']));
       const terms = this.#terms.get(JSON.stringify([namespace, claim]));
-      return claim && terms ? { claim, terms } : [];
+      return claim ? { claim, terms } : [];
     });
   }
 }
