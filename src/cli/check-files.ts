@@ -57,8 +57,12 @@ export async function checkFiles(targets: readonly Target[], config: Config, com
       sets.push({ judged, cluster: names.length > 0 ? names.join(': ') : undefined });
     }
     const file = target.name ?? target.paths.join(', ');
-    const nothing = { file, message: 'nothing to check: found no manifest and no kubelet settings' };
     const problems = compared ?? found;
+    const cause =
+      problems.skipped.length > 0
+        ? 'all that was found is listed as skipped'
+        : 'found no manifest and no kubelet settings';
+    const nothing = { file, message: `nothing to check: ${cause}` };
     const errors = clusters.size === 0 && problems.errors.length === 0 ? [nothing] : problems.errors;
     read.push({ inputs: [...clusters.values()].flat(), skipped: problems.skipped, errors });
   }

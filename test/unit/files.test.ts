@@ -175,6 +175,10 @@ t.test('checking nothing is never a pass', async (t) => {
     code: 2,
     errors: [{ file: 'b' }],
   });
+  t.match(await check({ 'a.yaml.j2': 'apiVersion: v1\n' }), {
+    code: 2,
+    stderr: /all that was found is listed as skipped/,
+  });
   t.match(await check({}, 'absent.yaml'), { code: 2, errors: [{ file: 'absent.yaml', message: /no such file/ }] });
   t.match(await policies(['test', '-'], { input: '' }), { code: 2 });
 });
