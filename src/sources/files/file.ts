@@ -40,6 +40,9 @@ const isApiObject = ({ value }: Document): boolean => isKubeObject(value) && isF
 /** `%VAR%` and `@VAR@`, which scripts fill in with sed. No YAML value may start with either sign. */
 export const SED_PLACEHOLDER = /([%@])\1?[A-Za-z_][\w.-]*\1/;
 
+/** A value that starts with a verb of a format string, such as Go's `%s` or Python's `%(name)s`. */
+const FORMAT_VERB = /(?:^|[\s[,])%(?:\(\w+\)|\[\d\])?[sdqv]\b/;
+
 function failsAt(placeholder: RegExp, text: string, errors: readonly ParseError[]): boolean {
   const lines = text.split('\n');
   return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => placeholder.test(each)));
@@ -58,7 +61,7 @@ function asNodeText(file: string, text: string): Contents | undefined {
 
 /** A template's objects are not checked, since what it leaves open may be what mends them. Kubelet files are. */
 function asTemplate(file: string, text: string, errors: readonly ParseError[]): Contents | undefined {
-  if (failsAt(SED_PLACEHOLDER, text, errors) || DIRECTIVE.test(text))
+  if (failsAt(SED_PLACEHOLDER, text, errors) || failsAt(FORMAT_VERB, text, errors) || DIRECTIVE.test(text))
     return { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) };
   if (!ACTION.test(text)) return undefined;
   const masked = parseDocuments(maskPlaceholders(text));
