@@ -1,7 +1,9 @@
 /** The kinds of object that deploy others. To add a tool, give it a folder, and each of its kinds a line here. */
 import { formatRef, identityOf, isKubeObject, kindIdOf, type KubeObject } from '../kube/object.js';
+import { isFields } from '../text/value.js';
+import { kindSpeller } from './files/refusals.js';
 import type { ReadFile } from './files/scan.js';
-import type { Skip } from './input.js';
+import type { Inputs, Skip } from './input.js';
 import type { Kustomizations } from './kustomize/kustomizations.js';
 import type { Deployer } from './render/deployer.js';
 
@@ -17,6 +19,18 @@ export const DEPLOYERS: ReadonlyMap<string, () => Promise<Deployer>> = new Map([
 export function deployersIn({ contents }: ReadFile): KubeObject[] {
   return contents.documents.flatMap(({ value }) =>
     isKubeObject(value) && DEPLOYERS.has(kindIdOf(value)) ? value : [],
+  );
+}
+
+const misspelling = kindSpeller([...DEPLOYERS.keys()]);
+
+/** kubectl refuses these, and here they would pass for objects that deploy nothing. */
+export function misspeltDeployers(files: readonly ReadFile[]): Inputs['errors'] {
+  return files.flatMap(({ file, contents }) =>
+    contents.documents.flatMap(({ value, locate }) => {
+      const message = isKubeObject(value) && isFields(value.metadata) ? misspelling(value) : undefined;
+      return message === undefined ? [] : { file, line: locate(['kind']).line, message };
+    }),
   );
 }
 

@@ -1,6 +1,6 @@
 /** From paths to the entries that the engine judges. */
 import path from 'node:path';
-import { skipDeployers } from './deployers.js';
+import { misspeltDeployers, skipDeployers } from './deployers.js';
 import { markPatches, writtenInputs } from './files/entries.js';
 import { problemsOf, scan, type Scan } from './files/scan.js';
 import type { Input, Inputs, ReadOptions, Skip } from './input.js';
@@ -69,7 +69,7 @@ export async function readInputs(paths: readonly string[], options: ReadOptions)
       ...(await skipUnreadSettings(read.inputs)),
       ...(await skipUnfollowed(read.inputs, found.files)),
     ],
-    errors: [...found.errors, ...read.errors],
+    errors: [...found.errors, ...misspeltDeployers(found.files), ...read.errors],
     releases: read.releases,
   };
 }

@@ -160,9 +160,25 @@ t.test('a manifest that kubectl would refuse is no silent pass', async (t) => {
     await errorOf(text.replace('Deployment', 'Deployment.')),
     '2: there is no kind "Deployment."; it is spelled Deployment',
   );
+  t.equal(
+    await errorOf('apiVersion: helm.toolkit.fluxcd.io/v2\nkind: Helmrelease\nmetadata: { name: a }\n'),
+    '2: there is no kind "Helmrelease"; it is spelled HelmRelease',
+  );
   t.equal(await errorOf(text.replace('apiVersion: apps/v1\n', '')), '1: the manifest has no apiVersion');
   t.match(await errorOf(text.replace('88', '"88"')), /^\d+: hostPort "88" is text; write it without quotes$/);
   t.equal(await errorOf(text.replace('88', '"${PORT}"')), '');
+});
+
+t.test('a format string is a template', async (t) => {
+  const pod = (name) => `apiVersion: v1\nkind: Pod\nmetadata:\n  name: ${name}\n`;
+  const result = await check({
+    'broken.yaml': pod('%stray'),
+    'go.yaml': pod('%s'),
+    'indexed.yaml': pod('%[1]s-web'),
+    'python.yaml': pod('%(name)s'),
+  });
+  t.same(filesOf(result.skipped).sort(), ['go.yaml', 'indexed.yaml', 'python.yaml']);
+  t.same(filesOf(result.errors), ['broken.yaml']);
 });
 
 t.test('checking nothing is never a pass', async (t) => {

@@ -1,7 +1,6 @@
 /** Slips for which kubectl refuses a manifest, and which would otherwise hide from us the very thing to be checked. */
-import type { Kind } from '../../kube/kinds.js';
 import { KNOWN_KINDS } from '../../subjects/registry.js';
-import { isKubeObject, kindIdOf } from '../../kube/object.js';
+import { isKubeObject, kindIdOf, type KubeObject } from '../../kube/object.js';
 import { workloadOf } from '../workloads.js';
 import type { Path } from '../../text/source.js';
 import { asList, asString, at, isFields } from '../../text/value.js';
@@ -12,18 +11,27 @@ interface Slip {
   readonly message: string;
 }
 
-function spellingOf({ apiVersion, kind }: Pick<Kind, 'apiVersion' | 'kind'>): string {
+function spellingOf({ apiVersion, kind }: KubeObject): string {
   return kindIdOf({ apiVersion, kind: kind.normalize('NFKC').replace(/\W/g, '') }).toLowerCase();
 }
 
-const SPELLINGS = new Map(KNOWN_KINDS.map((each) => [spellingOf(each), each.kind]));
+/** Makes a test that says what is wrong with an object's kind, if it is a misspelling of one of these. */
+export function kindSpeller(kindIds: readonly string[]): (object: KubeObject) => string | undefined {
+  const spellings = new Map(kindIds.map((id) => [id.toLowerCase(), id.split('.')[0]]));
+  return (object) => {
+    const meant = spellings.get(spellingOf(object));
+    if (meant === undefined || meant === object.kind) return undefined;
+    return `there is no kind ${JSON.stringify(object.kind)}; it is spelled ${meant}`;
+  };
+}
+
+const misspelling = kindSpeller(KNOWN_KINDS.map((each) => kindIdOf(each)));
 
 function badHeader(value: unknown): Slip[] {
   if (!isFields(value) || !isFields(value.metadata)) return [];
   if (isKubeObject(value)) {
-    const meant = SPELLINGS.get(spellingOf(value));
-    if (meant === undefined || meant === value.kind) return [];
-    return [{ path: ['kind'], message: `there is no kind ${JSON.stringify(value.kind)}; it is spelled ${meant}` }];
+    const message = misspelling(value);
+    return message === undefined ? [] : [{ path: ['kind'], message }];
   }
   const isKnown = KNOWN_KINDS.some(({ kind }) => kind === value.kind);
   if (!isFields(value.spec) || (!isKnown && asString(value.apiVersion) === undefined)) return [];
