@@ -159,3 +159,37 @@ holds(
       return isWellFormed({ [file]: damaged });
     }),
 );
+
+/** Carriers whose own defaults or scripts make their findings differ from those above. Each holds one bad quantity. */
+function installersOf(memory: string): object[] {
+  const fields = { kubeReserved: { memory } };
+  const file = textOf(config(fields));
+  const flag = `kube-reserved=memory=${memory}`;
+  const path = '/etc/kubernetes/kubelet.yaml';
+  return [
+    { write_files: [{ path, content: file }], runcmd: ['true'] },
+    { variant: 'fcos', storage: { files: [{ path, contents: { inline: file } }] } },
+    { ignition: { version: '3.4.0' }, systemd: { units: [{ name: 'kubelet.service', contents: unit(`--${flag}`) }] } },
+    { apiVersion: 'kind.x-k8s.io/v1alpha4', kind: 'Cluster', kubeadmConfigPatches: [file] },
+    object('k3d.io/v1alpha5', 'Simple', {
+      options: { k3s: { extraArgs: [{ arg: `--kubelet-arg=${flag}`, nodeFilters: ['agent:*'] }] } },
+    }),
+    object('k0s.k0sproject.io/v1beta1', 'ClusterConfig', { spec: { workerProfiles: [{ name: 'a', values: fields }] } }),
+    { apiVersion: 'v1alpha1', kind: 'KubeletConfig', config: fields },
+    object('eksctl.io/v1alpha5', 'ClusterConfig', {
+      managedNodeGroups: [{ overrideBootstrapCommand: `/etc/eks/bootstrap.sh a --kubelet-extra-args '--${flag}'` }],
+    }),
+  ];
+}
+
+holds(
+  "each installer's config shows a bad quantity, and no mistyped field in it throws",
+  fc.tuple(fc.nat(), fc.integer({ min: 1, max: 14 }), junk),
+  ([size, countdown, value]) =>
+    installersOf(`${size}MB`).every(
+      (document) =>
+        judge({ 'a.json': document }).some(({ message }) => message.includes(`"${size}MB"`)) &&
+        isWellFormed({ 'a.json': damage(document, { countdown }, value) }),
+    ),
+  100,
+);
