@@ -29,6 +29,8 @@ export interface Kept<Entry> {
 export interface KeepOptions {
   /** A later update may be compared with what is kept. That costs more, so it is left out for short-lived entries. */
   readonly comparable: boolean;
+  /** No node puts every pod on the host network. Such a node may join, so this is said only of short-lived entries. */
+  readonly isHostNetworkNeverForced?: boolean;
 }
 
 export interface IndexDefinition<I extends Index<Entry> = Index<unknown>, Entry = unknown> {

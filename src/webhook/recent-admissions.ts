@@ -40,10 +40,10 @@ export class RecentAdmissions {
     this.#bounds = bounds;
   }
 
-  remember(resource: Resource, now: number): void {
+  remember(resource: Resource, now: number, isHostNetworkNeverForced = false): void {
     const { object, identity } = resource;
     const { kindId, key } = identity;
-    const trimmed = this.#trim(resource, { comparable: false });
+    const trimmed = this.#trim(resource, { comparable: false, isHostNetworkNeverForced });
     const stored = this.#stored.get(identity);
     this.#forget(key);
     if (!trimmed && !stored) return;

@@ -1,5 +1,6 @@
 /** From an admission request to a verdict. Knows nothing of HTTP. */
 import { evaluate, type Environment, type Verdict } from '../engine/evaluate.js';
+import { fleetOf } from '../scheduling/fleet.js';
 import { kindsJudged, kindsRead } from '../subjects/registry.js';
 import type { Submission } from '../subjects/subject.js';
 import type { Config } from '../settings/config.js';
@@ -70,7 +71,8 @@ export class Reviewer {
         this.#remembered.has(resource.identity.kindId) &&
         authorshipOf(resource.object) !== 'covered'
       ) {
-        this.recent.remember(resource, now.getTime());
+        const forcing = fleetOf(cluster)?.withRole(settings.nodeRoles.hostNetworkOnly);
+        this.recent.remember(resource, now.getTime(), !forcing?.size);
       }
       return verdict;
     } catch (error) {

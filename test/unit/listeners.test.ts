@@ -10,10 +10,20 @@ import { readWorkload } from '../../src/kube/workloads/workload.js';
 import { Cluster } from '../../src/state/cluster.js';
 import { Resource } from '../../src/state/resource.js';
 import { snapshotHeader, stateOf } from '../../src/state/snapshot.js';
-import { RecentAdmissions } from '../../src/webhook/recent-admissions.js';
 import { registrationFor } from '../../src/webhook/registration.js';
+import { Reviewer } from '../../src/webhook/reviewer.js';
 import { findings, severity } from '../support/judge.js';
-import { deployment, EDGE, hostAgent, node, pod, service, SVCLB_ACCOUNT, workload } from '../support/manifests.js';
+import {
+  deployment,
+  EDGE,
+  hostAgent,
+  node,
+  pod,
+  review,
+  service,
+  SVCLB_ACCOUNT,
+  workload,
+} from '../support/manifests.js';
 import { defaultConfig, throughSnapshot } from '../support/state.js';
 
 const BIND = 'host-port-bind';
@@ -241,12 +251,10 @@ t.test('the same image twice', async (t) => {
   t.equal(severity(BIND, mapped('new', 81), [old, mapped('first', 80)]), 'warn', 'a node that forces the host network');
   t.equal(severity(BIND, mapped('new', 81), [NODES, mapped('first', 80)]), 'silent', 'a node that maps ports');
 
-  const state = stateOf([old], defaultConfig.trim);
-  const recent = new RecentAdmissions(state.stored, defaultConfig.trim);
-  recent.remember(new Resource(mapped('first', 80)), 0);
-  const cluster = new Cluster({ ...state, incoming: [recent.store] });
-  const environment = { ...defaultConfig, cluster, stage: 'admission', now: new Date() };
-  const verdict = evaluateIn({ resource: new Resource(mapped('new', 81)) }, environment);
+  const reviewer = new Reviewer(defaultConfig, stateOf([old], defaultConfig.trim));
+  const [, verdict] = [mapped('first', 80), mapped('new', 81)].map((object) =>
+    reviewer.review(review(object).request, new Date(0)),
+  );
   t.match(
     verdict.findings.filter(({ policy }) => policy === BIND),
     [{ message: /same image/ }],

@@ -1,6 +1,6 @@
 /** Tells when two containers run one program with one configuration, and so listen on the same ports. */
 import { createHash } from 'node:crypto';
-import { containsPlaceholder } from '../../text/unknown.js';
+import { hasPlaceholder } from '../../text/unknown.js';
 import { asFields, asList, asString, at, type Fields } from '../../text/value.js';
 import { remember } from '../../text/memo.js';
 import type { PodSet } from '../workloads/pod-set.js';
@@ -67,9 +67,9 @@ export function readPrograms(
     const name = asString(container.name) ?? '';
     const ports = portsByContainer.get(name) ?? (which === 'all' ? [] : undefined);
     if (!ports || asString(container.image) === undefined) return [];
-    const configuration = configurationOf(container, volumes, namespace);
-    if (containsPlaceholder(configuration)) return [];
-    const digest = createHash('sha256').update(JSON.stringify(configuration)).digest('hex').slice(0, 16);
+    const configuration = JSON.stringify(configurationOf(container, volumes, namespace));
+    if (hasPlaceholder(configuration)) return [];
+    const digest = createHash('sha256').update(configuration).digest('hex').slice(0, 16);
     return { container: name, digest, ports: [...ports].sort((a, b) => a - b) };
   });
 }

@@ -9,6 +9,7 @@ import { isTerminating, type Identity } from '../../kube/object.js';
 import { PortSet } from '../../kube/port-set.js';
 import { authorshipOf, claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
+import type { KeepOptions } from '../../state/indexes.js';
 import { linkedIndex } from '../../state/linked-index.js';
 import { saving } from '../../state/resource.js';
 import { remember } from '../../text/memo.js';
@@ -31,14 +32,17 @@ function shared(facts: unknown): unknown {
   return remember(recent, text, () => JSON.parse(text) as unknown);
 }
 
-function indexOf(kind: FactKind<UnseenPorts>, wants: (workload: Workload) => boolean): PortIndexDefinition {
+function indexOf(
+  kind: FactKind<UnseenPorts>,
+  wants: (workload: Workload, options: KeepOptions) => boolean,
+): PortIndexDefinition {
   return {
     kinds: WORKLOAD_KINDS,
     create: () => new PortIndex(),
     keep(resource, options) {
       const workload = resource.derive(workloadIn);
       if (!workload?.podSets.some((each) => kind.appliesTo(each))) return undefined;
-      if (!wants(workload) || isTerminating(resource.object)) return undefined;
+      if (!wants(workload, options) || isTerminating(resource.object)) return undefined;
       const bySpec = portsOf(kind, workload);
       const podSets = workload.podSets.map((each) => ({ ...each, hostPorts: bySpec.get(each.spec) ?? PortSet.EMPTY }));
       const isKeptAnyway = claimsPorts(workload);
@@ -56,7 +60,9 @@ export const LISTENER_INDEX = indexOf(LISTENERS, () => true);
 /** Pods with a mere host port are many, and few nodes put them on the host network. So only their workloads are kept. */
 export const PROGRAM_INDEX = indexOf(
   PROGRAMS,
-  ({ podSets, object }) => podSets.some(({ spec }) => spec.hostNetwork === true) || authorshipOf(object) !== 'covered',
+  ({ podSets, object }, { isHostNetworkNeverForced }) =>
+    podSets.some(({ spec }) => spec.hostNetwork === true) ||
+    (!isHostNetworkNeverForced && authorshipOf(object) !== 'covered'),
 );
 
 /** The Services that have node ports, by each port, as `30080/TCP`. */
