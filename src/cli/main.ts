@@ -95,7 +95,7 @@ withReport(withCluster(command('test', 'check files and folders as one set enter
   .argument('[paths...]', 'files, folders, or - for standard input (default: .)')
   .option('--state <file>', 'what the cluster already holds: a snapshot, or kubectl get -o yaml output')
   .addOption(new Option('--cluster', 'read what the cluster already holds from the cluster itself').conflicts('state'))
-  .option('--base <ref>', 'report only what is new or worse since this git commit', once)
+  .option('--base <ref>', 'report only what is new or worse since this git commit; A...B is their merge base', once)
   .option('--each', 'judge each path as a set of its own')
   .option('-n, --namespace <name>', 'the namespace of objects that name none')
   .option('--exclude <pattern>', 'leave out paths, as in .gitignore; repeatable', collect)

@@ -325,6 +325,24 @@ t.test('a base that is missing', async (t) => {
     { code: 0, stderr: /change has commits that HEAD lacks/ },
     'a base that is ahead is pointed out',
   );
+  commit(origin, { 'apps/n.yaml': null });
+  git(origin, 'switch', 'change');
+  for (const ref of ['main...HEAD', 'main...']) {
+    t.same(
+      (await check(origin, [], ref)).outcome,
+      clash('apps/a.yaml', 'hostPort: 9200'),
+      `${ref} is where the branch began`,
+    );
+  }
+  const tips = scratch();
+  git(tips, 'clone', '--depth=1', '--no-single-branch', `file://${origin}`, '.');
+  for (const [cwd, ref, stderr] of [
+    [tips, 'origin/main...HEAD', /no commit in common in this shallow clone; .* git fetch --unshallow/],
+    [origin, 'typo...HEAD', /has no commit "typo"/],
+    [origin, 'main..HEAD', /is a range/],
+    [origin, '', /is empty/],
+  ])
+    t.match(await check(cwd, [], ref), { code: 2, stderr }, `"${ref}" is an error that names its cause`);
   const fresh = scratch(OLD);
   git(fresh, 'init');
   t.match((await check(fresh)).outcome, [1, { length: 1 }, 0], 'before the first commit everything is new');

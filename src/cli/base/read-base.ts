@@ -79,7 +79,7 @@ export async function readBase(ref: string, targets: readonly Target[], config: 
   const top = topOf(targets);
   const commit = requireCommit(top, ref);
   if (commit !== undefined && !isShallow(top) && askGit(top, ['rev-list', '-1', commit, '^HEAD', '--'])) {
-    tell(`${ref} has commits that HEAD lacks, and they count as undone; merge them, or give --base the merge base`);
+    tell(`${ref} has commits that HEAD lacks, and they count as undone; merge them, or give --base ${ref}...HEAD`);
   }
   const tree = new BaseTree(top);
   try {

@@ -58,10 +58,24 @@ function howToFetch(top: string, ref: string): string {
   return named === undefined ? `${fetch}, and use --base ${remote}/${branch}` : fetch;
 }
 
+/** `A...B` is where the two last met, as for `git checkout`, and a side that is left out is `HEAD`. */
+function mergeBase(top: string, sides: readonly string[]): string {
+  const names = sides.map((side) => side || 'HEAD');
+  const commit = askGit(top, ['merge-base', ...names.flatMap((name) => requireCommit(top, name) ?? [])]);
+  if (commit !== undefined) return commit;
+  const advice = isShallow(top) ? ' in this shallow clone; get the history with: git fetch --unshallow' : '';
+  throw new InputError(`--base: ${names.join(' and ')} have no commit in common${advice}`);
+}
+
 /** Undefined for `HEAD` before the first commit, so that a commit hook works from the start. */
 export function requireCommit(top: string, ref: string): string | undefined {
   const commit = findCommit(top, ref);
   if (commit !== undefined || ref === 'HEAD') return commit;
+  if (ref.trim() === '') throw new InputError('--base is empty; if it comes from a variable, that is not set');
+  const sides = ref.split('...');
+  if (sides.length === 2) return mergeBase(top, sides);
+  if (ref.includes('..'))
+    throw new InputError(`--base takes one commit, and ${ref} is a range; for where a branch began, write main...HEAD`);
   const where = isShallow(top) ? 'this shallow clone' : 'this repository';
   throw new InputError(`--base: ${where} has no commit ${JSON.stringify(ref)}; ${howToFetch(top, ref)}`);
 }
