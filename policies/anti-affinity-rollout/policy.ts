@@ -19,6 +19,8 @@ import { unscheduledPods, withStuckPods } from '../stuck-pods.js';
 /** The key of the finding about a rollout that has stalled already. */
 const STUCK = 'the rollout';
 
+const FIRST_RULE = ['affinity', 'podAntiAffinity', 'requiredDuringSchedulingIgnoredDuringExecution', 0, 'topologyKey'];
+
 const hasRule = ({ spec }: PodSet): boolean => readAntiAffinity(spec).length > 0;
 
 /** Whether a placeholder may let the pods use other nodes than those that are sure. */
@@ -48,7 +50,7 @@ function describe(key: string, when: string, pods: JudgedPods, stall: AntiAffini
     key,
     message: `${when} ${key === STUCK ? 'is stuck' : certain ? 'will stall' : 'may stall'}: ${cause}`,
     ...strategyFix(podSet, stall),
-    ...stopOldPodsFirst(pods, stall, context),
+    ...stopOldPodsFirst(pods, stall, FIRST_RULE, context),
   };
 }
 

@@ -1,4 +1,5 @@
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
+import { fieldOf } from '../../src/kube/claims.js';
 import { POD, REPLICA_SET } from '../../src/kube/kinds.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { predictShortfall } from '../../src/scheduling/host-ports/predict.js';
@@ -32,7 +33,7 @@ function nextUpdate(pods: JudgedPods, context: Context): Finding[] {
   if (!stall || predictShortfall(pods, nodeRoles)) return [];
   const finding: Finding = { severity: 'warn', ...describe('the next update', pods.podSet, stall) };
   const stuck = stuckPods(pods, context) ?? failsOnItsNode(pods, context);
-  if (!stuck) return [{ ...finding, ...stopOldPodsFirst(pods, stall, context) }];
+  if (!stuck) return [{ ...finding, ...stopOldPodsFirst(pods, stall, fieldOf(stall.claim), context) }];
   const { message } = describe('the rollout', pods.podSet, stall, 'is stuck');
   return [withStuckPods({ ...finding, key: 'the rollout', message }, stuck)];
 }
@@ -44,7 +45,7 @@ function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChang
   if (!stall) return [];
   const earlier = earlierRollout(after.judged, before.podSet, after.podSet);
   if (earlier === 'returning') return [];
-  const edits = stopOldPodsFirst(after, stall, context);
+  const edits = stopOldPodsFirst(after, stall, fieldOf(stall.claim), context);
   if (changes === 'maybe') {
     const finding = describe('if it changes the pod template, this update', after.podSet, stall);
     return [{ ...finding, ...edits, key: 'this update', severity: 'warn', neverDeny: true }];

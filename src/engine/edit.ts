@@ -5,7 +5,13 @@ import type { Context } from './context.js';
 
 export type Edit =
   /** Sets a field, and makes the mappings on the way to it. */
-  | { readonly op: 'set'; readonly path: Path; readonly value: string | number | boolean }
+  | {
+      readonly op: 'set';
+      readonly path: Path;
+      readonly value: string | number | boolean;
+      /** The value that causes the finding. If a patch file supplies it, a new field goes into that patch. */
+      readonly near?: Path | undefined;
+    }
   /** Removes a field, or an item of a list. */
   | { readonly op: 'remove'; readonly path: Path }
   /** Removes one word from a list that is written inside a text, such as a command line or an embedded file. */

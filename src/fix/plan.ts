@@ -30,11 +30,14 @@ export interface Planning {
   readonly knowsNamespace: boolean;
 }
 
+const isPath = (path: unknown): path is Path =>
+  Array.isArray(path) && path.every((step) => typeof step === 'string' || Number.isInteger(step));
+
 /** Users' policies are plain JavaScript, so the types prove nothing about their edits. */
 function isEdit(edit: unknown): edit is Edit {
-  const { op, path, value, word, object } = asFields(edit);
+  const { op, path, near = [], value, word, object } = asFields(edit);
   if (op === 'add-object') return isKubeObject(object);
-  if (!Array.isArray(path) || !path.every((step) => typeof step === 'string' || Number.isInteger(step))) return false;
+  if (!isPath(path) || !isPath(near)) return false;
   if (op === 'remove-word') return typeof word === 'string';
   const isSingle = typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
   return path.length > 0 && (op === 'remove' || (op === 'set' && isSingle));
@@ -74,7 +77,7 @@ class Planner {
     if (edit.op === 'remove-word') return this.#removeWord(edit, input);
     const old = at(input.source.value, edit.path);
     if (old === (edit.op === 'set' ? edit.value : undefined)) return;
-    const where = await sourceOf(input, edit.path, this.planning.open);
+    const where = await sourceOf(input, edit, this.planning.open);
     const { draft, document, line, path, isInText } = where;
     if (isInText && edit.op === 'remove')
       throw new CannotEdit('the field is written inside a text, such as an inline patch');

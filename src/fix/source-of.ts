@@ -18,6 +18,11 @@ export interface WrittenAt {
   readonly isInText: boolean;
 }
 
+interface FieldToEdit {
+  readonly path: Path;
+  readonly near?: Path | undefined;
+}
+
 /** Each of them costs several renderings. */
 const MAX_NEIGHBOURS = 3;
 
@@ -28,16 +33,26 @@ export function writtenAt({ file, line, field }: Provenance, open: Open): Writte
   return document && { draft, line, document, path: field.path, isInText: field.innerLine !== undefined };
 }
 
+/** Whether a document is the object's manifest, or a patch for it. A prefix or a suffix may have been added to the name. */
+function isVersionOf({ object }: Input, value: unknown): boolean {
+  const { kind, name } = identityOf(object);
+  return isKubeObject(value) && value.kind === kind && name.includes(identityOf(value).name);
+}
+
+/** The object's manifest or strategic merge patch, if one of those supplies this value. */
+async function versionWith(input: Input, path: Path, open: Open): Promise<WrittenAt | undefined> {
+  const found = writtenAt(await input.locate(path), open);
+  return found && !found.isInText && isVersionOf(input, found.document.value) ? found : undefined;
+}
+
 /** The manifest that an object was built from. A Helm template is none. */
 export async function manifestOf(input: Input, open: Open): Promise<WrittenAt | undefined> {
   const place = await input.locate([]);
   if (place.field) return writtenAt(place, open);
   if (/(?:^|\/)templates\//.test(place.file)) return undefined;
   const draft = open(place.file);
-  const { kind, name } = identityOf(input.object);
   const document = draft.documents.find(
-    ({ value, firstLine }) =>
-      isKubeObject(value) && value.kind === kind && name.includes(identityOf(value).name) && firstLine() === place.line,
+    ({ value, firstLine }) => isVersionOf(input, value) && firstLine() === place.line,
   );
   return document && { draft, line: place.line, document, path: [], isInText: false };
 }
@@ -46,7 +61,7 @@ export async function manifestOf(input: Input, open: Open): Promise<WrittenAt | 
  * A field that is not written yet, or that holds a collection, belongs beside the values nearest to it: if
  * `spec.strategy.type` comes from `updateStrategy.type` in a values file, `spec.strategy.rollingUpdate` goes there too.
  */
-async function besideNeighbours(input: Input, path: Path, open: Open): Promise<WrittenAt | undefined> {
+async function besideNeighbours(input: Input, { path, near }: FieldToEdit, open: Open): Promise<WrittenAt | undefined> {
   const { value } = input.source;
   let shared = path;
   while (shared.length > 0 && at(value, shared) == null) shared = shared.slice(0, -1);
@@ -57,15 +72,16 @@ async function besideNeighbours(input: Input, path: Path, open: Open): Promise<W
     if (found && !found.isInText && inner.length > 0 && startsWith(found.path.toReversed(), inner.toReversed()))
       return { ...found, path: [...found.path.slice(0, -inner.length), ...path.slice(shared.length)] };
   }
-  const manifest = await manifestOf(input, open);
-  return manifest && { ...manifest, path };
+  const home = (near && (await versionWith(input, near, open))) ?? (await manifestOf(input, open));
+  return home && { ...home, path };
 }
 
-export async function sourceOf(input: Input, path: Path, open: Open): Promise<WrittenAt> {
+export async function sourceOf(input: Input, field: FieldToEdit, open: Open): Promise<WrittenAt> {
+  const { path } = field;
   const value = at(input.source.value, path);
   const isSingle = value != null && typeof value !== 'object';
   const found =
-    writtenAt(await input.locate(path), open) ?? (isSingle ? undefined : await besideNeighbours(input, path, open));
+    writtenAt(await input.locate(path), open) ?? (isSingle ? undefined : await besideNeighbours(input, field, open));
   if (found) return found;
   throw new CannotEdit(
     `no field of a manifest, patch or values file is known to supply ${formatPath(path)}; a template may write it, or leave it out`,

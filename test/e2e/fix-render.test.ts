@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import { chart, daemonSet, fluxKustomization, helmRelease, object, render, STATE } from '../support/gitops.js';
-import { runkAgent, runkConfig, workload, yaml } from '../support/manifests.js';
+import { HOSTNAME, runkAgent, runkConfig, workload, yaml } from '../support/manifests.js';
 import { scratch } from '../support/process.js';
 
 t.jobs = 2;
@@ -115,6 +115,26 @@ t.test('new fields and objects', async (t) => {
   );
   const grant = await fix({ ...base(yaml(runkConfig('a'), runkAgent('a'))), 'prod/kustomization.yaml': overlay() });
   t.match([grant.code, grant.changed['base/a.yaml']], [0, /kind: RoleBinding/], 'a grant goes beside the agent');
+});
+
+t.test('a stall that one overlay brings is mended in its patch', async (t) => {
+  const rule = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { app: 'web' } } };
+  const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [rule] } };
+  const ports = [{ containerPort: 80, hostPort: 8080 }];
+  for (const [cause, spec] of [
+    ['a host port', { containers: [{ name: 'app', ports }] }],
+    ['anti-affinity', { affinity }],
+  ]) {
+    const web = workload('Deployment', 'web');
+    const { changed, stderr } = await fix({
+      ...base(yaml(web)),
+      'lab/kustomization.yaml': overlay('namespace: lab\n'),
+      'prod/kustomization.yaml': overlay('namespace: prod\npatches: [{path: p.yaml}]\n'),
+      'prod/p.yaml': yaml({ ...web, spec: { template: { spec } } }),
+    });
+    t.same(Object.keys(changed), ['prod/p.yaml'], `${cause}: the base that lab shares stays: ${stderr}`);
+    t.match(changed['prod/p.yaml'], /maxSurge: 0/, `${cause}: the patch gets the strategy`);
+  }
 });
 
 const LEFT = [
