@@ -31,7 +31,7 @@ inputs:
   args:
     description: More arguments for `landfall test`, one on each line, such as `--exclude=vendor`.
   working-directory:
-    description: The top of the checkout, if actions/checkout was given a `path`.
+    description: The folder to run in, which the other paths start from. It must be in the checkout.
     default: .
 
 runs:

@@ -6,6 +6,7 @@ import { decode } from '../io/read.js';
 import { remember } from '../text/memo.js';
 import { lineHasher } from './line-hash.js';
 import type { ReportedFinding } from './report.js';
+import { repositoryPaths } from './repository-path.js';
 
 const relativeUri = (steps: readonly string[]): string =>
   steps.map((step) => encodeURIComponent(Buffer.from(step).toString())).join('/');
@@ -31,20 +32,21 @@ function contentsOf(file: string): Contents {
   }
 }
 
-export function uriOf(file: string): string {
+function uriOf(file: string): string {
   return path.isAbsolute(file) ? pathToFileURL(file).href : relativeUri(file.split('/'));
 }
 
 /** Reads each file once. */
 export class SarifPlaces {
   readonly #files = new Map<string, Contents>();
+  readonly #fromTop = repositoryPaths();
 
   #contents(file: string): Contents {
     return remember(this.#files, file, () => contentsOf(file));
   }
 
   artifact(file: string): object {
-    return { uri: uriOf(this.#contents(file).target) };
+    return { uri: uriOf(this.#fromTop(this.#contents(file).target)) };
   }
 
   /** The line without the white space around it. A result without a file is not shown, so an audited object gets a name for one. */

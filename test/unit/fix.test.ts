@@ -203,6 +203,23 @@ t.test('--diff and --fix', async (t) => {
   t.match(piped, { code: 2, stderr: /standard input cannot be edited/ }, 'standard input is refused');
 });
 
+t.test('GitHub gets paths from the top of the repository', async (t) => {
+  const top = scratch({ '.git/HEAD': '', 'deploy/a.yaml': AGENT, 'deploy/b.yaml': 'kind: [' });
+  const print = async (format, ...files) =>
+    (await policies(['test', ...files, '--state', state, '-o', format], { cwd: path.join(top, 'deploy') })).stdout;
+  const named = (text) => Array.from(text.matchAll(/(?:file=|"uri": ")([^,"]+)/g), ([, file]) => file);
+  for (const format of ['github', 'sarif']) {
+    t.same(
+      named(await print(format, 'a.yaml', 'b.yaml')).sort(),
+      ['deploy/a.yaml', 'deploy/b.yaml'],
+      `${format}: a finding and an error`,
+    );
+  }
+  t.same(named(await print('sarif', 'a.yaml')), ['deploy/a.yaml', 'deploy/a.yaml'], 'a finding and its fix');
+  const outside = path.join(scratch({ 'a.yaml': AGENT }), 'a.yaml');
+  t.same(named(await print('github', outside)), [outside], 'a file outside keeps its name');
+});
+
 t.test('SARIF for code scanning', async (t) => {
   // From src/fingerprints.test.ts in github/codeql-action.
   t.equal(lineHasher('')(1), 'c129715d7a2bc9a3:1', 'the hash of an empty file');

@@ -2,6 +2,7 @@
 import { printable } from '../../text/words.js';
 import { exemptionNotes } from '../exemptions.js';
 import { reasonOf, sentenceOf, type Report } from '../report.js';
+import { repositoryPaths } from '../repository-path.js';
 import { summaryOf } from './text.js';
 
 const escapeData = (text: string): string => printable(text.replace(/[%\r\n]/g, encodeURIComponent));
@@ -16,13 +17,17 @@ function command(name: string, properties: Record<string, string | number | unde
 
 export function github(report: Report): string {
   const title = 'landfall';
+  const fromTop = repositoryPaths();
   return [
     ...report.items.map(({ finding }) => {
       const { severity, file, line, policy } = finding;
-      return command(severity === 'deny' ? 'error' : 'warning', { file, line, title: policy }, sentenceOf(finding));
+      const properties = { file: file && fromTop(file), line, title: policy };
+      return command(severity === 'deny' ? 'error' : 'warning', properties, sentenceOf(finding));
     }),
-    ...report.errors.map(({ file, line, message }) => command('error', { file, line, title }, message)),
-    ...report.skipped.map((skip) => command('notice', { file: skip.file, title }, `skipped: ${reasonOf(skip)}`)),
+    ...report.errors.map(({ file, line, message }) => command('error', { file: fromTop(file), line, title }, message)),
+    ...report.skipped.map((skip) =>
+      command('notice', { file: fromTop(skip.file), title }, `skipped: ${reasonOf(skip)}`),
+    ),
     ...exemptionNotes(report).map((note) => command('warning', { title }, note)),
     `${summaryOf(report)}\n`,
   ].join('\n');

@@ -7,7 +7,7 @@ import { printable, printableJson, printableLines, truncate } from '../../text/w
 import { readPackaged, version } from '../../io/package.js';
 import { exemptionNotes } from '../exemptions.js';
 import { reasonOf, sentenceOf, type Item, type Report, type Suggestion } from '../report.js';
-import { SarifPlaces, uriOf } from '../sarif-places.js';
+import { SarifPlaces } from '../sarif-places.js';
 
 /** In a SARIF message, `[text](target)` is a link and `{0}` is an argument. */
 const message = (text: string): object => ({
@@ -16,9 +16,9 @@ const message = (text: string): object => ({
     .replace(/[{}]/g, '$&$&'),
 });
 
-function physicalLocation(file: string, line?: number): object {
+function physicalLocation(places: SarifPlaces, file: string, line?: number): object {
   const region = line === undefined ? undefined : { startLine: line };
-  return { physicalLocation: { artifactLocation: { uri: uriOf(file) }, region } };
+  return { physicalLocation: { artifactLocation: places.artifact(file), region } };
 }
 
 /** Code scanning takes descriptions of up to 1024 characters. */
@@ -102,12 +102,12 @@ export function sarif({
     ...errors.map((error) => ({
       level: 'error',
       message: message(error.message),
-      locations: [physicalLocation(error.file, error.line)],
+      locations: [physicalLocation(places, error.file, error.line)],
     })),
     ...skipped.map((skip) => ({
       level: 'note',
       message: message(`skipped: ${reasonOf(skip)}`),
-      locations: [physicalLocation(skip.file)],
+      locations: [physicalLocation(places, skip.file)],
     })),
     ...exemptionNotes({ expiredExemptions, unusedExemptions }).map((note) => ({
       level: 'warning',

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
+import { workTreeAround } from '../../io/work-tree.js';
 import type { GitSource } from '../../settings/clusters.js';
 import { hasPlaceholder } from '../../text/unknown.js';
 import { NotExamined, type SourcePath } from './deployer.js';
@@ -24,12 +25,10 @@ const isTop = ({ path: file }: SourcePath): boolean => path.posix.join('.', file
  */
 function findRoot(paths: readonly string[], declared: readonly SourcePath[]): string {
   const given = paths.filter((each) => each !== '-').map(realPath);
-  const above = foldersAbove(commonFolder(given.map((each) => (isFolder(each) ? each : path.dirname(each)))));
-  const top =
-    above.find((folder) => existsSync(path.join(folder, '.git'))) ??
-    commonFolder([...above.slice(0, 1), process.cwd()]);
+  const common = commonFolder(given.map((each) => (isFolder(each) ? each : path.dirname(each))));
+  const top = workTreeAround(common) ?? commonFolder([common, process.cwd()]);
   const files = [...new Set(declared.filter((each) => !isTop(each)).map((each) => path.posix.join('/', each.path)))];
-  const scored = above
+  const scored = foldersAbove(common)
     .filter((folder) => isWithin(top, folder))
     .map((folder) => ({ folder, score: files.filter((file) => existsSync(path.join(folder, file))).length }));
   return scored.reverse().sort((a, b) => b.score - a.score)[0]?.folder ?? top;
@@ -79,7 +78,7 @@ export class Checkout {
     if (isLocal !== false && !isWithin(this.root, file))
       throw new Error(`${declared.path} leads out of the repository`);
     if (isLocal === true && !existsSync(file)) throw new Error(`${declared.path}: no such file or folder`);
-    if (isLocal ?? this.isHere(declared)) return file;
+    if (isLocal === true || (isLocal === undefined && this.isHere(declared))) return file;
     if (isLocal === undefined && this.#proved.has(declared.source)) {
       throw new NotExamined(
         'its path does not exist, though others of its source do; mend it, or see gitSources in the settings',
