@@ -277,6 +277,17 @@ t.test('old skips and errors', async (t) => {
     },
     'are listed, and pass',
   );
+  const cwd = write(repository(before), { 'other.yaml': helmRelease('other') });
+  const { stdout } = await policies(['test', '--base', 'HEAD', '--output', 'github'], { cwd });
+  t.match(
+    stdout.match(/^::notice.*/gm),
+    {
+      length: 2,
+      0: /file=other.yaml/,
+      1: /^::notice title=landfall::2 skipped at the base too:%0Arelease.yaml: .*%0Abroken.yaml: /,
+    },
+    'on GitHub they share one notice, and only a new skip marks its file',
+  );
   t.equal(
     (await outcome(before, { 'other.yaml': helmRelease('other') }, '--fail-on-skipped'))[0],
     1,

@@ -18,6 +18,10 @@ function command(name: string, properties: Record<string, string | number | unde
 export function github(report: Report): string {
   const title = 'landfall';
   const fromTop = repositoryPaths();
+  // One notice for all of these, or each pull request would be marked all over files that it does not touch.
+  const old = report.skipped
+    .filter(({ existing }) => existing)
+    .map((skip) => `${fromTop(skip.file)}: ${reasonOf(skip)}`);
   return [
     ...report.items.map(({ finding }) => {
       const { severity, file, line, policy } = finding;
@@ -25,9 +29,12 @@ export function github(report: Report): string {
       return command(severity === 'deny' ? 'error' : 'warning', properties, sentenceOf(finding));
     }),
     ...report.errors.map(({ file, line, message }) => command('error', { file: fromTop(file), line, title }, message)),
-    ...report.skipped.map((skip) =>
-      command('notice', { file: fromTop(skip.file), title }, `skipped: ${reasonOf(skip)}`),
-    ),
+    ...report.skipped
+      .filter(({ existing }) => !existing)
+      .map((skip) => command('notice', { file: fromTop(skip.file), title }, `skipped: ${reasonOf(skip)}`)),
+    ...(old.length > 0
+      ? [command('notice', { title }, [`${old.length} skipped at the base too:`, ...old].join('\n'))]
+      : []),
     ...exemptionNotes(report).map((note) => command('warning', { title }, note)),
     `${summaryOf(report)}\n`,
   ].join('\n');
