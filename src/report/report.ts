@@ -1,12 +1,12 @@
 /** Gathers verdicts into what the commands print. */
-import type { Ruling, Verdict } from '../engine/evaluate.js';
+import type { Ruling } from '../engine/evaluate.js';
 import type { Policy, Severity } from '../engine/policy.js';
 import type { Config } from '../settings/config.js';
 import type { Input, Inputs, Skip } from '../sources/input.js';
 import { formatRef, identityOf, kindIdOf, type KubeObject, type ObjectRef } from '../kube/object.js';
 import { isWorkloadKind } from '../kube/workloads/workload.js';
 import { excerptOf } from './excerpt.js';
-import { staleExemptions, type StaleExemptions } from './exemptions.js';
+import { staleExemptions, type ObjectVerdict, type StaleExemptions } from './exemptions.js';
 import { formatPath, type Source } from '../text/source.js';
 
 export interface ReportedFinding {
@@ -75,11 +75,8 @@ export interface Place {
   readonly inputOf?: (source?: Source) => Input;
 }
 
-export interface Judged {
-  readonly object: KubeObject;
+export interface Judged extends ObjectVerdict {
   readonly file?: string;
-  readonly verdict: Verdict;
-  readonly existing?: readonly Ruling[];
   readonly placeOf: (ruling: Ruling, object: KubeObject) => Place;
 }
 
@@ -164,11 +161,7 @@ export function buildReport(
     ...(all.some(({ existing }) => existing) && { existing: sets.flatMap((set) => itemsOf(set, 'existing')) }),
     audited: sets.flatMap((set) => itemsOf(set, 'audited')),
     exempted: sets.flatMap((set) => itemsOf(set, 'exempted')).length,
-    ...staleExemptions(
-      all.map(({ verdict }) => verdict),
-      config,
-      now,
-    ),
+    ...staleExemptions(all, config, now),
     skipped: distinct(skipped),
     errors: distinct([...errors, ...failures]),
     policies: config.policies,

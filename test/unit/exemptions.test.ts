@@ -40,6 +40,19 @@ t.test('an exemption for a port', async (t) => {
     judge(deployment('web', { replicas: 2, ports: [81, 82] }), forPorts(CONFLICT, ...ports)).allowed;
   t.same([crowded(81), crowded(81, 82)], [false, true], 'and likewise too many replicas');
 
+  const cwd = scratch({
+    'web.yaml': yaml(rolling),
+    'state.yaml': yaml(state),
+    'landfall.yaml': yaml({
+      exemptions: [...forPorts('host-port-rollout', 81), { ...forPorts('host-port-rollout', 82)[0], name: 'other' }],
+    }),
+  });
+  t.match(
+    (await policies(['test', 'web.yaml', '--state', 'state.yaml'], { cwd })).stdout,
+    /port 81 is not enough for a finding about ports 81 and 82; .*\n.* port 82 matches nothing/,
+    'the report says why one port is not enough',
+  );
+
   for (const port of [0, 65536, '9100/TCP', 1.5])
     t.throws(() => judge(web, forPorts(CONFLICT, port)), /exemptions\[0\]\.port: /, `${port} is refused`);
 });

@@ -85,17 +85,8 @@ function resultOf({ finding, key, suggestion }: Item, policies: readonly Policy[
   };
 }
 
-export function sarif({
-  policies,
-  items,
-  errors,
-  skipped,
-  expiredExemptions,
-  unusedExemptions,
-  checked,
-  workloads,
-  exempted,
-}: Report): string {
+export function sarif(report: Report): string {
+  const { policies, items, errors, skipped, checked, workloads, exempted } = report;
   const places = new SarifPlaces();
   const results = items.map((item) => resultOf(item, policies, places));
   const toolExecutionNotifications = [
@@ -109,7 +100,7 @@ export function sarif({
       message: message(`skipped: ${reasonOf(skip)}`),
       locations: [physicalLocation(places, skip.file)],
     })),
-    ...exemptionNotes({ expiredExemptions, unusedExemptions }).map((note) => ({
+    ...exemptionNotes(report).map((note) => ({
       level: 'warning',
       message: message(note),
     })),
