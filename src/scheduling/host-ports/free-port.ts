@@ -31,7 +31,7 @@ export function isClaimed(port: string, cluster: Cluster): boolean {
 }
 
 /** Whether no claim, listener, node port or node's daemon that is known has the port on any node. */
-export function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Cluster): boolean {
+function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Cluster): boolean {
   const { port } = address;
   const id = idOf(address);
   return !(
