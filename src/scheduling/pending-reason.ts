@@ -9,7 +9,7 @@ export function schedulerRefusalOf(pod: KubeObject): Fields | undefined {
   return conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
 }
 
-function whyNotStarted(status: Fields, node: string): string {
+function whyNotStarted(status: Fields): string {
   const waiting = [...asList(status.initContainerStatuses), ...asList(status.containerStatuses)].flatMap((each) => {
     const { reason, message } = asFields(at(each, ['state', 'waiting']));
     const words = [reason, message].flatMap((text) => asString(text) ?? []).join(': ');
@@ -17,15 +17,15 @@ function whyNotStarted(status: Fields, node: string): string {
   });
   // Containers that only wait their turn say PodInitializing.
   const telling = waiting.find((words) => !words.endsWith('PodInitializing'));
-  return telling ?? waiting[0] ?? `the kubelet of node ${node} has not started it`;
+  // The node is not named, so that a DaemonSet's pods on many silent nodes make one group in a report.
+  return telling ?? waiting[0] ?? 'it has a node, whose kubelet has not started it';
 }
 
 /** Undefined for a pod that is not Pending. */
 export function pendingReasonOf(pod: KubeObject): string | undefined {
   const [spec, status] = [asFields(pod.spec), asFields(pod.status)];
   if (status.phase !== 'Pending') return undefined;
-  const node = asString(spec.nodeName);
-  if (node !== undefined) return whyNotStarted(status, node);
+  if (asString(spec.nodeName)) return whyNotStarted(status);
   const gates = asList(spec.schedulingGates).flatMap((gate) => asString(asFields(gate).name) ?? []);
   if (gates.length > 0) return `it is held by scheduling gates: ${listFew(gates)}`;
   const refusal = schedulerRefusalOf(pod);

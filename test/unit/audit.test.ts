@@ -169,7 +169,7 @@ t.test('so does every other Pending pod, with what it waits for', async (t) => {
   const table = [
     ['a gate', { schedulingGates: [{ name: 'quota' }] }, {}, 'scheduling gates: quota'],
     ['a scheduler that does not run', { schedulerName: 'volcano' }, {}, 'volcano has not tried'],
-    ['a silent kubelet', onKiln, {}, 'the kubelet of node kiln has not started it'],
+    ['a silent kubelet', onKiln, {}, 'whose kubelet has not started it'],
     [
       'an image',
       onKiln,
@@ -192,6 +192,8 @@ t.test('so does every other Pending pod, with what it waits for', async (t) => {
       `${name} is not guessed at from a snapshot`,
     );
   }
+  const silent = ['a', 'b', 'c', 'd'].map((name) => [node(name), pod(name, { nodeName: name, phase: 'Pending' })]);
+  t.match(text(await audit(silent)), /^4 skipped {2}Pending/, 'pods on different nodes are grouped');
   t.same((await audit([node('kiln'), pod('web', onKiln)])).skipped, [], 'a running pod is not listed');
 });
 
