@@ -10,6 +10,7 @@ import { writeTextFiles } from '../fix/text-file.js';
 import { print } from '../io/print.js';
 import { InputError } from '../io/read.js';
 import { subjectOf, type Item, type Report, type Suggestion } from '../report/report.js';
+import { isWithin } from '../sources/render/repository.js';
 import { formatPlace } from '../text/source.js';
 import { listAll, plural, printable } from '../text/words.js';
 import type { Target } from './check-files.js';
@@ -60,11 +61,15 @@ async function fix(job: FixJob): Promise<Report> {
 }
 
 function printPatch(draft: Draft): void {
-  const { file, marked } = draft.original;
+  const { file, real, marked } = draft.original;
   const patch = patchOf(draft);
   const shown = patch.replace(/[^\t\r\n]+|\r(?!\n)/g, printable);
   if (marked?.startsWith('utf-16')) tell(`the patch of ${file} is only for reading, as the file is UTF-16; use --fix`);
   else if (shown !== patch) tell(`the patch of ${file} is only for reading, as some characters are escaped; use --fix`);
+  else if (!isWithin(process.cwd(), real))
+    tell(
+      `the patch of ${file} is only for reading, as the file is outside this folder; run from one above it, or use --fix`,
+    );
   print(shown);
 }
 

@@ -203,6 +203,13 @@ t.test('--diff and --fix', async (t) => {
   t.match(piped, { code: 2, stderr: /standard input cannot be edited/ }, 'standard input is refused');
 });
 
+t.test('a patch that leads out of the current folder', async (t) => {
+  const top = scratch({ 'a.yaml': AGENT, 'other/notes.txt': '' });
+  const diff = (file, cwd) => policies(['test', file, '--state', state, '--diff'], { cwd });
+  t.match((await diff('../a.yaml', path.join(top, 'other'))).stderr, /outside this folder/, 'is only for reading');
+  t.notMatch((await diff('a.yaml', top)).stderr, /only for reading/, 'unlike one that stays inside');
+});
+
 t.test('GitHub gets paths from the top of the repository', async (t) => {
   const top = scratch({ '.git/HEAD': '', 'deploy/a.yaml': AGENT, 'deploy/b.yaml': 'kind: [' });
   const print = async (format, ...files) =>
