@@ -29,6 +29,9 @@ const samples = readdirSync(path.join(ROOT, 'test/cases'), { recursive: true, en
   .flatMap((file) => loadAll(readFileSync(path.join(ROOT, 'test/cases', file), 'utf8')))
   .filter((document) => document?.kind);
 
+/** The samples that come just before and after this one, among which are the others of its case. */
+const samplesNear = (index) => samples.slice(Math.max(0, index - 10), index + 10);
+
 t.test('matching', async (t) => {
   /** The most pods that can be placed, by trying every assignment. */
   const best = ([first, ...rest], used = []) =>
@@ -91,8 +94,9 @@ t.test('a null or mistyped field anywhere breaks no policy', async (t) => {
     JSON.parse('{"__proto__": {"a": 1}, "toString": 1}'),
   );
   const spoiled = fc
-    .tuple(fc.constantFrom(...samples), fc.array(fc.nat(), { minLength: 1, maxLength: 10, size: 'max' }), junk)
-    .map(([sample, steps, value]) => {
+    .tuple(fc.nat(samples.length - 1), fc.array(fc.nat(), { minLength: 1, maxLength: 10, size: 'max' }), junk)
+    .map(([index, steps, value]) => {
+      const sample = samples[index];
       const spoil = (current, [step, ...rest]) => {
         const keys = Object.keys(typeof current === 'object' ? (current ?? {}) : {});
         if (step === undefined || keys.length === 0) return value;
@@ -101,13 +105,12 @@ t.test('a null or mistyped field anywhere breaks no policy', async (t) => {
           [key]: spoil(current[key], rest),
         });
       };
-      return { ...spoil(sample, steps), apiVersion: sample.apiVersion, kind: sample.kind };
+      return { index, object: { ...spoil(sample, steps), apiVersion: sample.apiVersion, kind: sample.kind } };
     });
-  const state = samples.filter((_, index) => index % 4 === 0);
-  const survives = (object, other) =>
+  const survives = ({ index, object }, { object: other }) =>
     evaluate(object, {
       oldObject: { ...other, apiVersion: object.apiVersion, kind: object.kind },
-      state: [...state, other],
+      state: [...samplesNear(index), other],
     }).errors.length === 0;
   holds(t, 'as the object, the old object or the state', fc.property(spoiled, spoiled, survives), 1000);
 });
