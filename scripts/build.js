@@ -1,4 +1,5 @@
 // Bundles the source into dist/. docs/performance.md has the reasons.
+import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
@@ -22,6 +23,13 @@ const editingApart = {
     onResolve({ filter: /^\.\/libraries\.js$/ }, ({ importer }) =>
       /src.fix./.test(importer) ? { path: './editing.cjs', external: true } : undefined,
     ),
+};
+
+/** The same for the command's one `import()`. */
+const importApart = {
+  name: 'import-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/import-file\.js$/ }, () => ({ path: './import-file.cjs', external: true })),
 };
 
 const PARSERS = 'src/subjects/node-settings/scripts/parsers.ts';
@@ -58,16 +66,19 @@ const results = await Promise.all([
   build({
     ...common,
     entryPoints: ['src/cli/main.ts'],
-    outfile: 'dist/cli.cjs',
+    outfile: 'dist/command.cjs',
     // Less text is less to parse at each start. For readable stack traces, run Node.js with --enable-source-maps.
     minify: true,
     sourcemap: true,
     sourcesContent: false,
     lineLimit: 200,
     external,
-    plugins: [parsersApart, clientApart, editingApart],
+    plugins: [parsersApart, clientApart, editingApart, importApart],
+    supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__filename' },
   }),
+  build({ ...common, entryPoints: ['src/cli/launch.ts'], outfile: 'dist/cli.cjs' }),
+  build({ ...common, entryPoints: ['src/io/import-file.ts'], outfile: 'dist/import-file.cjs' }),
   build({
     ...common,
     stdin: { contents: `export { KubeConfig } from '${CLIENT}/dist/config.js';`, resolveDir: '.' },
@@ -92,6 +103,25 @@ const results = await Promise.all([
   build({ ...common, entryPoints: ['src/fix/libraries.ts'], outfile: 'dist/editing.cjs' }),
 ]);
 chmodSync('dist/cli.cjs', 0o755);
+
+// V8 compiles a function when it is first called, so the bytecode is saved at the end of a typical run.
+const SAVE_BYTECODE = `const { script, bytecode } = require('./cli.cjs');
+process.on('exit', () => require('node:fs').writeFileSync(bytecode, script.createCachedData()));`;
+const TYPICAL_INPUT = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: web }
+spec:
+  selector: { matchLabels: { app: web } }
+  template:
+    metadata: { labels: { app: web } }
+    spec:
+      containers:
+        - name: web
+          image: 'web:1'
+          ports: [{ containerPort: 80, hostPort: 8080 }]
+`;
+execFileSync(process.execPath, ['-e', SAVE_BYTECODE, 'test', '-'], { cwd: 'dist', input: TYPICAL_INPUT });
 
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const inlined = new Set(inputs.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));

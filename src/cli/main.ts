@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 /** Parses the command line. Each command is loaded only when it runs, so `test` never pays for the server. */
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { flushed, print } from '../io/print.js';

@@ -7,6 +7,7 @@ import type { Policy } from '../engine/policy.js';
 import { SUBJECT_NAMES } from '../subjects/registry.js';
 import { asFields, asList, asString } from '../text/value.js';
 import { messageOf } from '../text/words.js';
+import { importFile } from '../io/import-file.js';
 import { InputError } from '../io/read.js';
 import { guarded, guardProcess } from './guard.js';
 
@@ -70,7 +71,7 @@ async function importModule(file: string): Promise<unknown> {
   let timer: NodeJS.Timeout | undefined;
   return new Promise((resolve, reject) => {
     timer = setTimeout(reject, LOAD_LIMIT_MS, new Error(`it is still loading after ${LOAD_LIMIT_MS / 1000} s`));
-    import(pathToFileURL(file).href).then(resolve, reject);
+    importFile(file).then(resolve, reject);
   }).finally(() => clearTimeout(timer));
 }
 

@@ -140,3 +140,11 @@ t.test('`policies test` loads neither fastify nor the Kubernetes client', async 
   t.match(await guarded('test', 'web.yaml'), /1 object checked.*\nloaded: 0\n/);
   t.match(await guarded('audit'), /loaded: [1-9]/, 'the guard can fail');
 });
+
+t.test('the command starts from its bytecode, and works the same where V8 refuses that', async (t) => {
+  const tell = `const { script } = require(${JSON.stringify(CLI)}); console.error(script.cachedDataRejected);`;
+  const start = (...flags) => run(process.execPath, [...flags, '-e', tell, 'test', '-'], { input: bad });
+  const [usual, refused] = [await start(), await start('--no-opt')];
+  t.match(usual, { code: 1, stdout: /deny/, stderr: 'false\n' });
+  t.same(refused, { ...usual, stderr: 'true\n' });
+});
