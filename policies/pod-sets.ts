@@ -13,7 +13,9 @@ import { at } from '../src/text/value.js';
 import { listFew } from '../src/text/words.js';
 
 /** What a policy does for a pod set before it looks at any node takes about as long as this many steps. */
-const STEPS_PER_POD_SET = 10;
+const STEPS_PER_POD_SET = 40;
+/** The same for wording a finding, and merging it with those of the other copies. */
+const STEPS_PER_FINDING = 50;
 
 /** Names one of a workload's several templates in a way that survives edits. Empty for kinds that have only one. */
 export function templateNameOf({ object }: Workload, { specPath }: PodSet): string {
@@ -39,6 +41,7 @@ export function checkPodSets(
   spend(STEPS_PER_POD_SET * podSets.length);
   const findings = podSets.flatMap((podSet) => {
     const found = check(podSet, judged);
+    spend((podSet.ports.length >> 3) + STEPS_PER_FINDING * found.length);
     const name = found.length > 0 ? templateNameOf(workload, podSet) : '';
     if (name === '') return found;
     return found.map((each) => ({

@@ -3,6 +3,7 @@ import type { Context, Finding } from '../../src/engine/policy.js';
 import { fieldOf } from '../../src/kube/claims.js';
 import { idOf } from '../../src/kube/listeners/listeners.js';
 import { readNodePorts } from '../../src/kube/listeners/node-ports.js';
+import { PortSet } from '../../src/kube/port-set.js';
 import { readPodSet } from '../../src/kube/workloads/pod-set.js';
 import type { JudgedPods, JudgedWorkload } from '../../src/scheduling/judged.js';
 import { holdersOf, warning } from './holders.js';
@@ -14,7 +15,7 @@ const SILENTLY = 'which keeps listening and reports no error';
 export function hostPortTakesTraffic(pods: JudgedPods, context: Context): Finding[] {
   const { podSet, judged } = pods;
   const isService = judged.workload.kindId === 'Service';
-  return holdersOf(pods, podSet.claims, context).map(({ address: claim, holder, unless }) =>
+  return holdersOf(pods, podSet.claims, podSet.hostPorts, context).map(({ address: claim, holder, unless }) =>
     warning({
       key: `takes:${claim.id}`,
       ports: [claim.port],
@@ -32,7 +33,7 @@ export function nodePortTakesTraffic(judged: JudgedWorkload, context: Context): 
   const { object, namespace } = judged.workload;
   const nodePorts = readNodePorts(object);
   const pods = nodePorts.length > 0 ? judged.pods(EVERY_NODE) : undefined;
-  return (pods ? holdersOf(pods, nodePorts, context) : [])
+  return (pods ? holdersOf(pods, nodePorts, new PortSet(nodePorts), context) : [])
     .filter(({ address, workload }) => !(address.keepsNumber && workload && workload.namespace === namespace))
     .map(({ address, holder, unless }) =>
       warning({

@@ -1,7 +1,7 @@
 /** Who already listens on a port of the nodes that the judged pods run on. */
 import type { Context, Finding } from '../../src/engine/policy.js';
 import type { Identity } from '../../src/kube/object.js';
-import { collide, PortSet, type Address } from '../../src/kube/port-set.js';
+import { collide, type Address, type PortSet } from '../../src/kube/port-set.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { withListeners } from '../../src/scheduling/listeners/indexes.js';
 import { neighboursOf } from '../../src/scheduling/listeners/neighbours.js';
@@ -32,22 +32,25 @@ const MAX_FINDINGS = 20;
 export function firstFew<Port, Found>(ports: readonly Port[], find: (port: Port) => Found | undefined): Found[] {
   const found: Found[] = [];
   for (const port of ports) {
-    spend(1);
+    spend(10);
     const one = find(port);
     if (one !== undefined && found.push(one) === MAX_FINDINGS) break;
   }
   return found;
 }
 
-/** The first holder of each address that has one. `ownDaemon` names the node's daemon that the judged pod is. */
+/**
+ * The first holder of each address that has one. `ports` is the set of those addresses, and `ownDaemon` names the node's
+ * daemon that the judged pod is.
+ */
 export function holdersOf<Wanted extends Address>(
   pods: JudgedPods,
   wanted: readonly Wanted[],
+  ports: PortSet,
   context: Context,
   ownDaemon?: string,
 ): Held<Wanted>[] {
   const { judged, podSet } = pods;
-  const ports = new PortSet(wanted);
   const roles = context.nodeRoles;
   const daemons = daemonsMet(pods, ports, roles).filter(({ daemon }) => daemon.name !== ownDaemon);
   const neighbours = neighboursOf(pods, {

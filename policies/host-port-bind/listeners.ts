@@ -26,7 +26,7 @@ function about({ podSet }: JudgedPods, listener: Listener, problem: string, cont
 
 /** Another process has the port, so whichever starts later cannot bind it. */
 export function alreadyBound(pods: JudgedPods, own: ListenerSet, context: Context): Finding[] {
-  return holdersOf(pods, own.listeners, context, own.daemon).map(({ address, holder, unless }) =>
+  return holdersOf(pods, own.listeners, own, context, own.daemon).map(({ address, holder, unless }) =>
     about(pods, address, `as does ${holder}: one of them will fail with "address already in use"${unless}`, context),
   );
 }
@@ -44,13 +44,15 @@ function forwardsPorts(other: Identity, cluster: Cluster): boolean {
   return !readWorkload(object)?.podSets.some(({ spec }) => spec.hostNetwork === true);
 }
 
+const knownForwarders = (): Map<Identity, boolean> => new Map();
+
 /** The port can be bound, but a hostPort or a nodePort that is there already takes what is sent to it. */
 export function losesTraffic(pods: JudgedPods, { listeners, claims }: ListenerSet, context: Context): Finding[] {
   const { cluster, workload } = pods.judged;
   const lost = (listener: Listener, taker: string): Finding =>
     about(pods, listener, `but ${taker} will take its traffic, and nothing will report an error`, context);
 
-  const forwards = new Map<Identity, boolean>();
+  const forwards = pods.judged.derive(knownForwarders);
   const neighbours = neighboursOf(pods, {
     among: cluster,
     ports: new PortSet(listeners.filter((each) => !claims.blocks(each))),

@@ -1,11 +1,13 @@
 /** Findings about two pods of one workload that must share a node. */
 import type { Context, Finding } from '../../src/engine/policy.js';
 import { idOf, type Listener } from '../../src/kube/listeners/listeners.js';
+import type { Workload } from '../../src/kube/workloads/workload.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { overfilledNodes, surgeNodes } from '../../src/scheduling/listeners/crowding.js';
 import { LISTENERS, portsOf } from '../../src/scheduling/listeners/facts.js';
 import type { ListenerSet } from '../../src/scheduling/listeners/port-sets.js';
 import type { WorkloadChange } from '../../src/subjects/workload/subject.js';
+import { oncePerObject } from '../../src/text/memo.js';
 import { changesTemplate, describeNodes } from '../pod-sets.js';
 import { warning } from './holders.js';
 import { describeListener } from './wording.js';
@@ -26,6 +28,12 @@ export function tooManyReplicas(pods: JudgedPods, { listeners }: ListenerSet): F
   ];
 }
 
+/** Every copy of the new version asks for this. */
+const oldVersionOf = oncePerObject((previous: Workload) => ({
+  byId: new Map(previous.podSets.map((each) => [each.id, each] as const).reverse()),
+  listeners: portsOf(LISTENERS, previous),
+}));
+
 /** A port that the new pods share with the old. Undefined for an update that starts no new pod. */
 function keptListener(
   pods: JudgedPods,
@@ -35,10 +43,11 @@ function keptListener(
 ): Listener | undefined {
   const { previous } = change;
   if (!previous) return own.listeners[0];
-  const before = previous.podSets.find(({ id }) => id === pods.podSet.id) ?? previous.podSets[0];
+  const { byId, listeners } = oldVersionOf(previous);
+  const before = byId.get(pods.podSet.id) ?? previous.podSets[0];
   if (!before || before.replicas === 0 || changesTemplate(before, pods.podSet, change, context) === 'no')
     return undefined;
-  const old = portsOf(LISTENERS, previous).get(before.spec);
+  const old = listeners.get(before.specPath);
   return own.listeners.find((listener) => old?.blocks(listener));
 }
 

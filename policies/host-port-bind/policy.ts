@@ -8,6 +8,8 @@ import { LISTENERS, portsOf, PROGRAMS, type BySpec } from '../../src/scheduling/
 import { ProgramSet, type ListenerSet } from '../../src/scheduling/listeners/port-sets.js';
 import { isLeftToService } from '../../src/scheduling/service-lb/rivals.js';
 import { READS_LISTENERS, type WorkloadChange } from '../../src/subjects/workload/subject.js';
+import { remember } from '../../src/text/memo.js';
+import type { Path } from '../../src/text/source.js';
 import { hasPlaceholder } from '../../src/text/unknown.js';
 import { checkPodSets } from '../pod-sets.js';
 import { hostPortTakesTraffic, nodePortTakesTraffic } from './forwarded.js';
@@ -17,6 +19,7 @@ import { sameProgramTwice } from './same-program.js';
 
 const listenersIn = ({ workload }: JudgedWorkload): BySpec<ListenerSet> => portsOf(LISTENERS, workload);
 const programsIn = ({ workload }: JudgedWorkload): BySpec<ProgramSet> => portsOf(PROGRAMS, workload);
+const allPrograms = (): Map<Path, ProgramSet> => new Map();
 
 function checkListeners(pods: JudgedPods, own: ListenerSet, change: WorkloadChange, context: Context): Finding[] {
   const perPort = [...losesTraffic(pods, own, context), ...alreadyBound(pods, own, context)];
@@ -30,15 +33,19 @@ function checkListeners(pods: JudgedPods, own: ListenerSet, change: WorkloadChan
 
 function check(pods: JudgedPods, change: WorkloadChange, context: Context): Finding[] {
   const { judged, podSet } = pods;
-  const { spec } = podSet;
-  const listeners = spec.hostNetwork === true ? judged.derive(listenersIn).get(spec) : undefined;
+  const { spec, specPath } = podSet;
+  const listeners = spec.hostNetwork === true ? judged.derive(listenersIn).get(specPath) : undefined;
   const found = listeners ? checkListeners(pods, listeners, change, context) : hostPortTakesTraffic(pods, context);
   if (found.length > 0 || !(listeners ?? judged.fleet?.withRole(context.nodeRoles.hostNetworkOnly).size)) return found;
   // The state keeps only containers that declare a port. A copy on the host network may have had its `ports` removed.
   const programs =
     listeners && podSet.claims.length === 0
-      ? new ProgramSet(readPrograms(podSet, judged.workload.namespace, 'all'), podSet)
-      : judged.derive(programsIn).get(spec);
+      ? remember(
+          judged.derive(allPrograms),
+          specPath,
+          () => new ProgramSet(readPrograms(podSet, judged.workload.namespace, 'all'), podSet),
+        )
+      : judged.derive(programsIn).get(specPath);
   return programs ? sameProgramTwice(pods, programs, context) : [];
 }
 

@@ -108,11 +108,16 @@ export default definePolicy({
     const { workload } = change;
     if (!claimsPorts(workload) || isLeftToService(workload, clusterOf(context))) return [];
     const oldVersionOf = oldVersions(change);
+    const repeatedByTemplate = new Map<Path, Finding[]>();
+    const repeatedIn = (podSet: PodSet): Finding[] => {
+      if (podSet.replicas === 0) return withinPod(podSet);
+      return remember(repeatedByTemplate, podSet.specPath, () => withinPod(podSet));
+    };
     return checkPodSets(workload, context, (podSet, judged) => {
       const pods = judged.pods(podSet);
       const before = oldVersionOf(podSet);
       // The API server refuses a Service that repeats a port.
-      const repeated = workload.kindId === 'Service' ? [] : withinPod(podSet);
+      const repeated = workload.kindId === 'Service' ? [] : repeatedIn(podSet);
       if (!pods) return repeated;
       if (!before) return [...repeated, ...acrossFleet(pods, undefined, context)];
       return [...repeated, ...afterUpdate(pods, () => changesTemplate(before, podSet, change, context), context)];

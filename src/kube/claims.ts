@@ -1,4 +1,5 @@
 /** Host ports, as the scheduler's NodePorts plugin counts them. */
+import { spend } from '../text/budget.js';
 import type { Path } from '../text/source.js';
 import { asFields, asInteger, asList, asString, type Fields } from '../text/value.js';
 import { canCollide } from './port-set.js';
@@ -70,6 +71,7 @@ export function fieldOf(port: DeclaredPort): Path {
 
 /** Pairs of one pod's claims that collide. Each claim is paired with at most one earlier claim. */
 export function repeatedClaims(claims: readonly Claim[]): { first: Claim; second: Claim }[] {
+  spend(3 * claims.length);
   const earlier = new Map<string, Claim[]>();
   const pairs: { first: Claim; second: Claim }[] = [];
   for (const second of claims) {

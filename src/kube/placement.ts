@@ -1,4 +1,5 @@
 /** What a pod spec says about the nodes that the pod may run on. The filters in `scheduling/` apply it to nodes. */
+import { spend } from '../text/budget.js';
 import { hasPlaceholder } from '../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at, type Fields } from '../text/value.js';
 import { CORDON, HOSTNAME, NAME, NOT_READY, UNREACHABLE } from './nodes.js';
@@ -118,8 +119,16 @@ export function readPlacement(spec: Fields, isDaemon: boolean): Placement {
   };
 }
 
+/** Each copy of a pod set has a placement of its own, which is read, filed and compared apart from the others. */
+export function payForCopyOf({ terms, tolerations }: Placement): void {
+  let size = tolerations.length;
+  for (const term of terms) for (const { values } of term) size += 1 + (values.length >> 2);
+  spend(4 * size);
+}
+
 /** The same placement, confined to nodes that also match the term. */
 export function narrow(placement: Placement, also: Term): Placement {
+  payForCopyOf(placement);
   return { ...placement, terms: placement.terms.map((term) => [...also, ...term]) };
 }
 

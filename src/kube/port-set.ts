@@ -80,6 +80,7 @@ export class PortSet {
   #key: string | undefined;
 
   constructor(addresses: readonly Address[]) {
+    spend(2 * addresses.length);
     this.size = addresses.length;
     this.#bindings = bindingsOf(addresses);
   }

@@ -4,7 +4,9 @@ import { distinctKinds, type Kind } from '../kube/kinds.js';
 import { identityOf, kindIdOf, metadataOf } from '../kube/object.js';
 import { Resource } from '../state/resource.js';
 import { Store } from '../state/store.js';
-import type { Trim } from '../state/trim.js';
+import { TRIM_STEPS, type Trim, type Trimmed } from '../state/trim.js';
+import { TOO_MUCH_WORK, tryWithBudget } from '../text/budget.js';
+import { pick } from '../text/value.js';
 import type { ApiClient } from './client.js';
 import { Reflector, TIMING, type Log, type Sink, type Timing } from './reflector.js';
 
@@ -18,7 +20,7 @@ export class LiveState {
     this.reflectors = new Map(
       distinctKinds(kinds).map((kind) => [
         kindIdOf(kind),
-        new Reflector(client, kind, this.#sink(kindIdOf(kind), trim), log, timing),
+        new Reflector(client, kind, this.#sink(kindIdOf(kind), trim, log), log, timing),
       ]),
     );
   }
@@ -44,15 +46,34 @@ export class LiveState {
     for (const reflector of this.reflectors.values()) reflector.stop();
   }
 
-  #sink(kindId: string, trim: Trim): Sink {
+  #sink(kindId: string, trim: Trim, log: Log): Sink {
     const { stored } = this;
     let unlisted: Set<string> | undefined;
+    /** By key, the `uid` and `generation` of each object that was too large. Until its spec changes, it is not read again. */
+    const tooLarge = new Map<string, string>();
     const remove = (key: string): void => stored.delete({ kindId, key });
+
+    function trimUnlessTooLarge(resource: Resource): Trimmed | undefined {
+      const { key, kind, namespace, name } = resource.identity;
+      const versionOf = (): string => JSON.stringify(pick(metadataOf(resource.object), ['uid', 'generation']));
+      if (tooLarge.has(key) && metadataOf(resource.object).generation != null && tooLarge.get(key) === versionOf())
+        return undefined;
+      const trimmed = tryWithBudget(TRIM_STEPS, () => trim(resource));
+      if (trimmed !== TOO_MUCH_WORK) {
+        tooLarge.delete(key);
+        return trimmed;
+      }
+      if (!tooLarge.has(key))
+        log.warn({ kind, namespace, name }, 'too large to keep; checks go on without this object');
+      tooLarge.set(key, versionOf());
+      return undefined;
+    }
+
     return {
       put: (object) => {
         const resource = new Resource(object);
         const { key } = resource.identity;
-        const trimmed = trim(resource);
+        const trimmed = trimUnlessTooLarge(resource);
         unlisted?.delete(key);
         if (!trimmed) remove(key);
         // Most events change a status, which is not kept.
@@ -62,6 +83,7 @@ export class LiveState {
       delete: (object) => {
         const { key } = identityOf(object);
         remove(key);
+        tooLarge.delete(key);
         this.onSeen(key, metadataOf(object).resourceVersion);
       },
       replace() {

@@ -16,6 +16,9 @@ export interface Trimmed {
 /** Undefined when nothing has a use for the object. */
 export type Trim = (resource: Resource, options?: KeepOptions) => Trimmed | undefined;
 
+/** The server trims objects between reviews, which wait meanwhile. So trimming one may take half of what a review may. */
+export const TRIM_STEPS = 5_000_000;
+
 /** The object's identity and owner, with the given fields. */
 export function stubOf(object: KubeObject, fields: unknown = {}): KubeObject {
   const all = metadataOf(object);

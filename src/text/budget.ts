@@ -6,6 +6,8 @@
 
 export class BudgetSpent extends Error {}
 
+export const TOO_MUCH_WORK = Symbol('too much work');
+
 /** Reviews are synchronous, so one counter serves them all. Outside `withBudget` there is no limit. */
 let left = Infinity;
 
@@ -21,5 +23,15 @@ export function withBudget<T>(steps: number, work: () => T): { result: T; steps:
     return { result, steps: steps - left };
   } finally {
     left = Infinity;
+  }
+}
+
+/** The result of work that changes nothing, or else `TOO_MUCH_WORK` if it does not finish within this many steps. */
+export function tryWithBudget<T>(steps: number, work: () => T): T | typeof TOO_MUCH_WORK {
+  try {
+    return withBudget(steps, work).result;
+  } catch (error) {
+    if (error instanceof BudgetSpent) return TOO_MUCH_WORK;
+    throw error;
   }
 }

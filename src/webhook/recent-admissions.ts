@@ -1,7 +1,8 @@
 import { metadataOf } from '../kube/object.js';
 import type { Resource } from '../state/resource.js';
 import { Store } from '../state/store.js';
-import { bareVersion, type Trim } from '../state/trim.js';
+import { bareVersion, TRIM_STEPS, type Trim } from '../state/trim.js';
+import { TOO_MUCH_WORK, tryWithBudget } from '../text/budget.js';
 
 export interface Bounds {
   readonly lifetimeMs: number;
@@ -43,7 +44,9 @@ export class RecentAdmissions {
   remember(resource: Resource, now: number, isHostNetworkNeverForced = false): void {
     const { object, identity } = resource;
     const { kindId, key } = identity;
-    const trimmed = this.#trim(resource, { comparable: false, isHostNetworkNeverForced });
+    const options = { comparable: false, isHostNetworkNeverForced };
+    const result = tryWithBudget(TRIM_STEPS, () => this.#trim(resource, options));
+    const trimmed = result === TOO_MUCH_WORK ? undefined : result;
     const stored = this.#stored.get(identity);
     this.#forget(key);
     if (!trimmed && !stored) return;

@@ -64,6 +64,16 @@ export function newImageOnSites(sites, kind = 'DeploymentGrid', ports = [80]) {
   };
 }
 
+/** An EdgeApplication with this many Deployments, each copied to as many node groups. */
+export function manyManifests(count) {
+  const object = SITE_KINDS.EdgeApplication(
+    undefined,
+    times(count, (index) => `s${index}`),
+  );
+  object.spec.workloadTemplate.manifests = times(count, (index) => deployment(`d${index}`, { ports: [1000 + index] }));
+  return object;
+}
+
 export const udpRange = (count, step = 1) =>
   times(count, (index) => ({ containerPort: 2000 + index * step, hostPort: 2000 + index * step, protocol: 'UDP' }));
 

@@ -1,6 +1,7 @@
 /** The work of a review, counted in steps, grows no faster than its size; and a budget stops what slips through. */
 import t from 'tap';
 import { evaluate } from '../../src/engine/evaluate.js';
+import { canonicalJson, withoutDefaults } from '../../src/kube/workloads/template-defaults.js';
 import { Cluster } from '../../src/state/cluster.js';
 import { Resource } from '../../src/state/resource.js';
 import { stateOf } from '../../src/state/snapshot.js';
@@ -8,7 +9,15 @@ import { withBudget } from '../../src/text/budget.js';
 import { answer } from '../../src/webhook/admission-review.js';
 import { Metrics } from '../../src/webhook/metrics.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
-import { newImageOnSites, rivals, SITE_KINDS, times, udpRange, unrelatedRole } from '../support/large-reviews.js';
+import {
+  manyManifests,
+  newImageOnSites,
+  rivals,
+  SITE_KINDS,
+  times,
+  udpRange,
+  unrelatedRole,
+} from '../support/large-reviews.js';
 import { deployment, EDGE, HOSTNAME, node, pod, review, workload } from '../support/manifests.js';
 import { random } from '../support/random.js';
 import { defaultConfig } from '../support/state.js';
@@ -97,6 +106,71 @@ t.test('no generated shape takes more steps than its size, up to a logarithm', a
     `eight times the size takes at most ${MOST_GROWTH.toFixed(0)} times the steps`,
   );
   t.ok(growthOf(unrelatedRole) <= MOST_GROWTH, 'nor does a role beside many agents');
+});
+
+/** Templates of a size, for a workload that has as many copies. */
+const LARGE_TEMPLATES = {
+  'host ports': (size) => ({ ports: udpRange(size, 2) }),
+  'variables on the host network': (size, image) => ({
+    hostNetwork: true,
+    containers: [{ name: 'app', image, args: ['--listen-address=:3000'], env: variables(size) }],
+  }),
+};
+const variables = (count) => times(count, (index) => ({ name: `SETTING_${index}`, value: 'a value of some length' }));
+
+t.test('the copies of a large template share the work on it', async (t) => {
+  for (const [kind, copied] of Object.entries(SITE_KINDS)) {
+    for (const [name, options] of Object.entries(LARGE_TEMPLATES)) {
+      const make = (size) => {
+        const sites = times(size, (index) => `s${index}`);
+        const [object, old] = ['app:2', 'app:1'].map((image) =>
+          copied(workload('Deployment', 'web', { image, ...options(size, image) }), sites),
+        );
+        const nodes = newImageOnSites(size).state.filter((each) => each.kind === 'Node');
+        return { state: [...nodes, old], body: review(object, old) };
+      };
+      t.ok(growthOf(make) <= MOST_GROWTH, `${kind} with many ${name}`);
+    }
+  }
+});
+
+t.test('sites that each have a template of their own', async (t) => {
+  const application = (size) => {
+    const containers = [{ name: 'app', image: 'app:1', ports: udpRange(1), env: variables(size) }];
+    const object = SITE_KINDS.EdgeApplication(deployment('web', { containers }), []);
+    object.spec.workloadScope.targetNodeGroups = times(size, (index) => ({
+      name: `s${index}`,
+      overriders: { imageOverriders: [{ component: 'Registry', operator: 'replace', value: `r${index}.test` }] },
+    }));
+    return new Resource(object);
+  };
+  const stepsToTrim = (size) => withBudget(2 ** 40, () => trim(application(size))).steps;
+  // Each fingerprint is still a hash of the whole text, which is cheap but not free.
+  t.ok(stepsToTrim(240) / stepsToTrim(30) < 24, 'share the work on their long lists when they are stored');
+
+  const containers = [{ name: 'app', args: ['a', null, 1], env: variables(20), command: times(9, () => [null]) }];
+  const canonical = withoutDefaults({ spec: { containers, nodeSelector: { 'a"b': '' } } }, []);
+  t.equal(canonicalJson(canonical), JSON.stringify(canonical), 'and get the fingerprints that snapshots hold');
+});
+
+t.test('work that grows with a product counts towards the budget', async (t) => {
+  const isStopped = (state, object, steps) =>
+    new Reviewer(defaultConfig, stateOf(state, trim), steps).review(review(object).request, new Date()).isIncomplete;
+  t.ok(isStopped([], manyManifests(200), undefined), 'manifests times node groups');
+  t.notOk(isStopped([], manyManifests(50), undefined), 'but not a few thousand copies');
+
+  const tolerations = times(300, (index) => ({ key: 'site', value: `s${index}` }));
+  const tainted = tolerations.map((each) => node(each.value, EDGE, { taints: [{ ...each, effect: 'NoSchedule' }] }));
+  t.ok(
+    isStopped(tainted, workload('DaemonSet', 'web', { ports: [80], tolerations }), 40_000),
+    'tolerations times taints',
+  );
+
+  const ports = times(100, (index) => ({ containerPort: 80, hostPort: 1000 + index }));
+  const { state } = newImageOnSites(100);
+  const grid = SITE_KINDS.DeploymentGrid(deployment('web', { ports, hostNetwork: true }));
+  const verdict = new Reviewer(defaultConfig, stateOf(state, trim), 400_000).review(review(grid).request, new Date());
+  t.match(verdict, { isIncomplete: true, findings: { length: 0 } }, 'mapped ports times sites, in the first policy');
 });
 
 const own = { labelSelector: { matchLabels: { app: 'web' } } };

@@ -2,7 +2,8 @@ import { writeFileSync } from 'node:fs';
 import t from 'tap';
 import { CONFIG_MAP, NODE, NODE_POOL } from '../../src/kube/kinds.js';
 import { LiveState } from '../../src/live/live-state.js';
-import { bareVersion } from '../../src/state/trim.js';
+import { bareVersion, TRIM_STEPS } from '../../src/state/trim.js';
+import { spend } from '../../src/text/budget.js';
 import { node } from '../support/manifests.js';
 import { memoryLog, mockApi } from '../support/mock-api.js';
 import { until } from '../support/process.js';
@@ -17,14 +18,17 @@ const event = (type, object) => `${JSON.stringify({ type, object })}\n`;
 const versioned = (object, resourceVersion) => ({ ...object, metadata: { ...object.metadata, resourceVersion } });
 
 /** Follows a cluster with these nodes. `override` sees each call first, and gives true when it has answered. */
-async function follow(t, { nodes = ['a'], override = undefined, kinds = [NODE], timing = {} } = {}) {
+async function follow(
+  t,
+  { nodes = ['a'], override = undefined, kinds = [NODE], timing = {}, trim = bareVersion } = {},
+) {
   const api = await mockApi(t, (call) => {
     if (override?.(call)) return;
     if (call.query.watch) call.response.flushHeaders();
     else call.send(listOf(call.path.endsWith('/nodes') ? nodes : []));
   });
   const log = memoryLog();
-  const live = new LiveState(api.client, kinds, bareVersion, log, { ...TIMING, ...timing });
+  const live = new LiveState(api.client, kinds, trim, log, { ...TIMING, ...timing });
   live.start();
   t.teardown(() => live.stop());
   const names = () => [...live.stored.ofKind('Node').values()].map(({ metadata }) => metadata.name).sort();
@@ -213,4 +217,26 @@ t.test('a list that is cut short is not taken for the whole', async (t) => {
   t.equal(live.knowledge('Node'), 'unknown');
   isCut = false;
   await holds('b');
+});
+
+t.test('an object that takes too many steps to read', async (t) => {
+  let attempts = 0;
+  function trim(resource) {
+    if (resource.object.spec.isHuge) {
+      attempts++;
+      spend(TRIM_STEPS + 1);
+    }
+    return bareVersion(resource);
+  }
+  const { holds, watches, log } = await follow(t, { trim });
+  await holds('a');
+  const change = (generation, spec) => event('MODIFIED', { ...node('a'), metadata: { name: 'a', generation }, spec });
+  const [{ response }] = watches();
+  response.write(change(2, { isHuge: true }) + change(2, { isHuge: true }) + event('ADDED', node('b')));
+  await holds('b');
+  t.same(log.warnings(), ['too large to keep; checks go on without this object'], 'is left out, and logged once');
+  t.equal(attempts, 1, 'is not read again when only its status changes');
+  response.write(change(3, {}));
+  await holds('a', 'b');
+  t.pass('is kept again once it is smaller');
 });

@@ -1,5 +1,6 @@
 /** Tells when two containers run one program with one configuration, and so listen on the same ports. */
 import { createHash } from 'node:crypto';
+import { spend } from '../../text/budget.js';
 import { hasPlaceholder } from '../../text/unknown.js';
 import { asFields, asList, asString, at, type Fields } from '../../text/value.js';
 import { remember } from '../../text/memo.js';
@@ -68,6 +69,7 @@ export function readPrograms(
     const ports = portsByContainer.get(name) ?? (which === 'all' ? [] : undefined);
     if (!ports || asString(container.image) === undefined) return [];
     const configuration = JSON.stringify(configurationOf(container, volumes, namespace));
+    spend(configuration.length >> 2);
     if (hasPlaceholder(configuration)) return [];
     const digest = createHash('sha256').update(configuration).digest('hex').slice(0, 16);
     return { container: name, digest, ports: [...ports].sort((a, b) => a - b) };

@@ -13,7 +13,7 @@ import { unplaced, type PodSet } from './pod-set.js';
 
 const MANIFESTS = ['spec', 'workloadTemplate', 'manifests'];
 /** Manifests times targets can make millions of copies from a small object, so they are paid for before they are made. */
-const STEPS_PER_COPY = 40;
+const STEPS_PER_COPY = 200;
 
 interface Target {
   readonly id: string;

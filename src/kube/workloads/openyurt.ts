@@ -1,4 +1,5 @@
 /** OpenYurt's workloads, after the controllers in its pkg/yurtmanager/controller. */
+import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import type { Shape } from '../../text/shape.js';
 import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
@@ -52,6 +53,8 @@ function tweaked({ written, podSet, replicas, read }: Template, tweaks: readonly
   const count = tweaks.findLast((tweak) => tweak.replicas != null)?.replicas ?? replicas;
   const patches = tweaks.flatMap((tweak) => tweak.patches);
   if (patches.length === 0) return overridden(podSet, count);
+  // A patched copy shares nothing with the others, so all that is read from a template is read again.
+  spend(JSON.stringify(written).length >> 2);
   const patched = applyPatches(withValue(written, ['spec', 'replicas'], count), patches);
   return (patched && read(patched)) ?? notFollowed(podSet);
 }

@@ -4,7 +4,7 @@ import { remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
 import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields, asInteger, asList, at, withValue, type Fields } from '../../text/value.js';
-import { readPlacement } from '../placement.js';
+import { payForCopyOf, readPlacement } from '../placement.js';
 import { readAntiAffinity } from '../topology.js';
 import type { WorkloadReader } from './built-in.js';
 import type { PodSet } from './pod-set.js';
@@ -18,6 +18,7 @@ import { comparableMetadata } from './template.js';
 export function overridden(podSet: PodSet, replicas: unknown, placing: Fields = {}): PodSet {
   const count = asInteger(replicas ?? 1);
   const spec = { ...podSet.spec, ...placing };
+  if (podSet.placement) payForCopyOf(podSet.placement);
   const heldUpBy = podSet.placement?.heldUpBy;
   const isKnown = count !== undefined && !containsPlaceholder(placing);
   return {

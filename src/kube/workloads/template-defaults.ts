@@ -1,4 +1,6 @@
 /** Undoes the API server's defaulting, so that a manifest compares equal to the object that was stored from it. */
+import { spend } from '../../text/budget.js';
+import { oncePerObject, remember } from '../../text/memo.js';
 import { asString, isFields, type Fields } from '../../text/value.js';
 import { parseQuantity } from '../quantity.js';
 
@@ -79,6 +81,21 @@ class Mapping extends Map<string, unknown> {
   }
 }
 
+/** The items of a list that is at least this long are worked through once, however many templates have the list. */
+const LONG_LIST = 8;
+/** A workload may have a template for each site. They differ in little, and share long lists such as `env`. */
+const canonicalFormsOf = oncePerObject<object, Map<string, unknown[]>>(() => new Map());
+
+const jsonOfItems = (items: readonly unknown[]): string => `[${items.map(canonicalJson).join()}]`;
+const jsonOfLongList = oncePerObject((items: readonly unknown[]) => JSON.stringify(items));
+
+/** The same text as `JSON.stringify` gives for a canonical form, with that of each long list made once. */
+export function canonicalJson(value: unknown): string {
+  if (value instanceof Mapping) return jsonOfItems(value.toJSON());
+  if (!Array.isArray(value)) return JSON.stringify(value ?? null);
+  return value.length >= LONG_LIST ? jsonOfLongList(value) : jsonOfItems(value);
+}
+
 /** Apply merges the items of these lists by a field. It replaces any other list as a whole. */
 const MERGE_KEYS = new Map([
   ['containers', 'name'],
@@ -104,11 +121,19 @@ export function leavesOf(value: unknown, path = '', name = ''): { path: string; 
   });
 }
 
+/** Putting a value in canonical form, and writing it out, takes about as long as this many steps. */
+const STEPS_PER_VALUE = 15;
+
 /** A canonical form: keys sorted, and defaults, empty values and the ignored labels left out. */
 export function withoutDefaults(template: Fields, ignored: readonly string[]): unknown {
   function walk(value: unknown, parent: string, depth: number): unknown {
     if (depth > MAX_DEPTH) return undefined;
-    if (Array.isArray(value)) return value.length > 0 ? value.map((item) => walk(item, parent, depth + 1)) : undefined;
+    spend(STEPS_PER_VALUE);
+    if (Array.isArray(value)) {
+      const walkItems = (): unknown[] => value.map((item) => walk(item, parent, depth + 1));
+      if (value.length < LONG_LIST) return value.length > 0 ? walkItems() : undefined;
+      return remember(canonicalFormsOf(value), `${parent} ${depth} ${ignored.join()}`, walkItems);
+    }
     if (!isFields(value)) return value ?? undefined;
     const isMap = parent === 'labels' || parent === 'nodeSelector';
     const fields = parent === 'spec' ? withOneAccountField(value) : value;

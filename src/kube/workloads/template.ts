@@ -1,8 +1,10 @@
 /** How to tell that a pod template has changed, when only hashes of the old one are kept. */
 import { createHash } from 'node:crypto';
+import { spend } from '../../text/budget.js';
+import { oncePerObject } from '../../text/memo.js';
 import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
 import { asFields, asString, asStringMap, at, withValue, type Fields } from '../../text/value.js';
-import { leavesOf, withoutDefaults } from './template-defaults.js';
+import { canonicalJson, leavesOf, withoutDefaults } from './template-defaults.js';
 
 const FINGERPRINT = 'landfall.dev/template-fingerprint';
 const OUTLINE = 'landfall.dev/template-outline';
@@ -15,31 +17,25 @@ export const HASH_LABELS: ReadonlyMap<string, string> = new Map([
 
 const annotationsOf = (template: unknown): Fields => asFields(at(template, ['metadata', 'annotations']));
 
-function hash(value: unknown, length = 16): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, length);
+function hashText(text: string, length = 16): string {
+  spend(40 + (text.length >> 4));
+  return createHash('sha256').update(text).digest('hex').slice(0, length);
 }
+
+const hash = (value: unknown, length?: number): string => hashText(JSON.stringify(value), length);
 
 function canonicalWithoutAnnotations(template: Fields): unknown {
   return withoutDefaults(withValue(template, ['metadata', 'annotations'], undefined), [...HASH_LABELS.keys()]);
-}
-
-/** All the copies of a pod set share one template, so each template is worked through once. */
-function perTemplate<T>(work: (template: Fields) => T): (template: Fields) => T {
-  const results = new WeakMap<Fields, T>();
-  return (template) => {
-    if (!results.has(template)) results.set(template, work(template));
-    return results.get(template) as T;
-  };
 }
 
 /**
  * Equal for templates that the API server would store alike. It stands in for the fields that trimming drops: one
  * hash for each annotation, after one for all the rest.
  */
-export const fingerprintOf = perTemplate((template): string => {
+export const fingerprintOf = oncePerObject((template: Fields): string => {
   const kept = asString(annotationsOf(template)[FINGERPRINT]);
   if (kept !== undefined) return kept;
-  const rest = hash(canonicalWithoutAnnotations(template));
+  const rest = hashText(canonicalJson(canonicalWithoutAnnotations(template)));
   // Salted with the rest, so that a short value cannot be guessed by itself.
   return [rest, ...Array.from(asStringMap(annotationsOf(template)), (entry) => hash([rest, entry])).sort()].join(' ');
 });
@@ -57,7 +53,7 @@ interface Outline {
 const HARMLESS = /^ spec (?:containers|initContainers) \S+ (?:image$|resources |ports )/;
 
 /** Undefined for a trimmed template that was saved without its outline, as in a snapshot of format 1. */
-const outlineOf = perTemplate((template): Outline | undefined => {
+const outlineOf = oncePerObject((template: Fields): Outline | undefined => {
   const annotations = annotationsOf(template);
   if (annotations[FINGERPRINT] !== undefined) {
     const saved = asString(annotations[OUTLINE])

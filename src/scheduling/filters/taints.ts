@@ -3,6 +3,7 @@ import { CORDON, NOT_READY, UNREACHABLE, type ClusterNode, type Taint } from '..
 import type { Placement, Toleration } from '../../kube/placement.js';
 import { isExtendedResource } from '../../kube/requests.js';
 import { satisfies } from '../../kube/selector.js';
+import { spend } from '../../text/budget.js';
 import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
 import { PASSES, type NodeFilter, type Rejection, type Uncertainty } from './filter.js';
 
@@ -39,6 +40,7 @@ function mayTolerate({ key, value, effect, comparison }: Toleration, taint: Tain
 }
 
 function isTolerated(taint: Taint, { tolerations, bypassesScheduler }: Placement): boolean {
+  spend(tolerations.length >> 1);
   // The kubelet checks only NoExecute taints.
   return (bypassesScheduler && taint.effect === 'NoSchedule') || tolerations.some((each) => tolerates(each, taint));
 }
@@ -49,6 +51,7 @@ export function taintsToTolerate(node: ClusterNode, placement: Placement): Taint
 }
 
 function uncertaintyOf(taint: Taint, { tolerations, requests, isDaemon }: Placement): Uncertainty | undefined {
+  spend(2 * tolerations.length);
   if (tolerations.some((each) => mayTolerate(each, taint))) return 'placeholder';
   if (OFFLINE.has(taint.key)) return 'offline';
   // kubernetes plugin/pkg/admission/extendedresourcetoleration/admission.go adds such a toleration to pods. That is too

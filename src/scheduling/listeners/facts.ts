@@ -4,8 +4,10 @@ import { readPrograms, type Program } from '../../kube/listeners/programs.js';
 import type { PodSet } from '../../kube/workloads/pod-set.js';
 import type { Workload } from '../../kube/workloads/workload.js';
 import { Resource } from '../../state/resource.js';
+import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
-import { asFields, asInteger, asList, asString, type Fields } from '../../text/value.js';
+import type { Path } from '../../text/source.js';
+import { asFields, asInteger, asList, asString } from '../../text/value.js';
 import { ListenerSet, ProgramSet, type UnseenPorts } from './port-sets.js';
 
 /** One kind of fact about pod sets. */
@@ -51,8 +53,8 @@ export const PROGRAMS: FactKind<ProgramSet> = {
   restore: (podSet, saved) => new ProgramSet(asList(saved).map(restoreProgram), podSet),
 };
 
-/** By pod spec, which the copies of a template share. */
-export type BySpec<Ports> = ReadonlyMap<Fields, Ports>;
+/** By `specPath`. The copies of a template share that, even if each has a pod spec with its own node selector. */
+export type BySpec<Ports> = ReadonlyMap<Path, Ports>;
 
 /** Pod sets that the kind does not apply to are left out. */
 export function portsOf<Ports extends UnseenPorts>(
@@ -60,10 +62,11 @@ export function portsOf<Ports extends UnseenPorts>(
   { object, namespace, podSets }: Workload,
 ): BySpec<Ports> {
   const saved = new Resource(object).saved(kind.name);
-  const bySpec = new Map<Fields, Ports>();
+  spend(podSets.length);
+  const bySpec = new Map<Path, Ports>();
   podSets.forEach((podSet, index) => {
     if (!kind.appliesTo(podSet)) return;
-    remember(bySpec, podSet.spec, () =>
+    remember(bySpec, podSet.specPath, () =>
       saved === undefined ? kind.read(podSet, namespace) : kind.restore(podSet, asList(saved)[index]),
     );
   });

@@ -12,6 +12,7 @@ import type { Cluster } from '../../state/cluster.js';
 import type { KeepOptions } from '../../state/indexes.js';
 import { linkedIndex } from '../../state/linked-index.js';
 import { saving } from '../../state/resource.js';
+import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
 import { asFields } from '../../text/value.js';
@@ -44,11 +45,16 @@ function indexOf(
       if (!workload?.podSets.some((each) => kind.appliesTo(each))) return undefined;
       if (!wants(workload, options) || isTerminating(resource.object)) return undefined;
       const bySpec = portsOf(kind, workload);
-      const podSets = workload.podSets.map((each) => ({ ...each, hostPorts: bySpec.get(each.spec) ?? PortSet.EMPTY }));
+      const podSets = workload.podSets.map((each) => ({
+        ...each,
+        hostPorts: bySpec.get(each.specPath) ?? PortSet.EMPTY,
+      }));
       const isKeptAnyway = claimsPorts(workload);
       // What is kept anyway must say that there are no facts, or they would be read from its trimmed pod spec.
       if (!isKeptAnyway && podSets.every(({ hostPorts }) => hostPorts.size === 0)) return undefined;
-      const saved = saving(kind.name, shared(podSets.map(({ spec }) => bySpec.get(spec)?.facts)));
+      // The facts are saved for each copy.
+      for (const { hostPorts, claims } of podSets) spend(2 * (hostPorts.size + claims.length));
+      const saved = saving(kind.name, shared(podSets.map(({ specPath }) => bySpec.get(specPath)?.facts)));
       const rest = isKeptAnyway ? undefined : trimWorkload(workload, options.comparable ? 'fingerprint' : 'none');
       return { fields: { ...rest, ...saved }, entry: entryOf(workload, podSets) };
     },

@@ -11,8 +11,8 @@ import { Resource } from '../../state/resource.js';
 import { kindsJudged, kindsRead } from '../../subjects/registry.js';
 import { withBudget } from '../../text/budget.js';
 
-/** A fifth of what a review may take, since reviews wait while one object is judged. */
-const OBJECT_STEPS = 2_000_000;
+/** Less than a review may take, since reviews wait while one object is judged. It is enough for 5,000 sites. */
+const OBJECT_STEPS = 3_000_000;
 /** A workload that claims a range of ports has a finding for each of them. */
 const MAX_FINDINGS_PER_POLICY = 20;
 const MAX_PODS = 20;
