@@ -2,6 +2,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { flushed, print } from '../io/print.js';
 import { InputError } from '../io/read.js';
+import { printableLines } from '../text/words.js';
 import { COMMAND_NAME } from './command-name.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { ListFlags } from './commands/list.js';
@@ -66,6 +67,7 @@ const program = new Command(COMMAND_NAME)
     print(`${version()}\n`);
     throw new CommanderError(0, 'version', '');
   })
+  .configureOutput({ writeOut: print, outputError: (text, write) => write(printableLines(text)) })
   .exitOverride();
 
 const command = (name: string, help: string): Command =>

@@ -13,6 +13,10 @@ const NONE: readonly never[] = [];
 
 const isOptional = (value: unknown, type: string): boolean => value == null || typeof value === type;
 
+/** A symbol, or an object with no prototype, throws when it is turned into text. */
+const canBeShown = (step: unknown): boolean =>
+  typeof step === 'object' ? step === null || 'toString' in step : typeof step !== 'symbol';
+
 /** Users' policies are plain JavaScript, so the types prove nothing about what they return. */
 function checked(found: unknown): readonly Finding[] {
   if (found instanceof Promise) found.catch(() => undefined);
@@ -26,6 +30,9 @@ function checked(found: unknown): readonly Finding[] {
   }
   if (!found.every((finding) => isOptional(asFields(finding).remedy, 'string'))) {
     throw new TypeError('the remedy of a finding must be a string');
+  }
+  if (!(found as Finding[]).every(({ path }) => path.every(canBeShown))) {
+    throw new TypeError('the path of a finding must be a list of keys and indexes');
   }
   return found as Finding[];
 }

@@ -29,9 +29,19 @@ function withTimeLimit<T>(timeout: number, work: () => T): T {
   }
 }
 
-function withoutExit<T>(work: () => T): T {
-  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is only put back.
+/** Standard output carries the report or the log, so what a module prints goes to standard error. */
+const aside = new Writable({
+  write(chunk: Buffer, _encoding, done) {
+    writeOrDrop(process.stderr, printableLines(chunk.toString()));
+    done();
+  },
+});
+
+function withoutExitOrStdout<T>(work: () => T): T {
+  /* eslint-disable @typescript-eslint/unbound-method, no-restricted-syntax -- They are only swapped and put back. */
   const { exit } = process;
+  const { write } = process.stdout;
+  process.stdout.write = aside.write.bind(aside);
   process.exit = () => {
     throw new Error('check called process.exit');
   };
@@ -39,7 +49,9 @@ function withoutExit<T>(work: () => T): T {
     return work();
   } finally {
     process.exit = exit;
+    process.stdout.write = write;
   }
+  /* eslint-enable @typescript-eslint/unbound-method, no-restricted-syntax */
 }
 
 /** The same policy, whose `check` throws where it would have hung or ended the process. */
@@ -52,7 +64,7 @@ export function guarded(policy: Policy, limitsMs = LIMITS_MS): Policy {
       throw new Error(`check was not called, since it ran out of time ${MAX_TIMEOUTS} times in the last minute`);
     const limitMs = limitsMs[context.stage];
     try {
-      return withoutExit(() =>
+      return withoutExitOrStdout(() =>
         withTimeLimit(limitMs, () => (policy as PolicyOn<keyof Subjects>).check(subject, context)),
       );
     } catch (error) {
@@ -68,14 +80,7 @@ export function guarded(policy: Policy, limitsMs = LIMITS_MS): Policy {
 
 /** Covers what modules do outside `check` too: while they load, or from a timer or a promise. Call it once. */
 export function guardProcess(): void {
-  // Standard output carries the report or the log, so the console goes to standard error.
-  const stderr = new Writable({
-    write(chunk: Buffer, _encoding, done) {
-      writeOrDrop(process.stderr, printableLines(chunk.toString()));
-      done();
-    },
-  });
-  Object.assign(console, new Console(stderr));
+  Object.assign(console, new Console(aside));
 
   // Node.js also sends a rejected promise that nothing handles to this event.
   process.on('uncaughtException', (error) => {

@@ -55,6 +55,11 @@ export function truncate(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 3).replace(/\p{Cs}$/u, '')}...`;
 }
 
+/** A user's policy can throw anything, even a value that cannot be turned into text. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  try {
+    return String(error instanceof Error ? (error.message as unknown) : error);
+  } catch {
+    return 'an error with no message';
+  }
 }

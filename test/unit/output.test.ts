@@ -78,12 +78,40 @@ t.test("an own policy's noise stays out of the report, and its timer does not ho
     'landfall.yaml': 'modules: [m.mjs]\n',
     'm.mjs': `console.log('loading'); setInterval(() => {}, 1000);
       export default { id: 'mine', summary: 's', subject: 'workload', check() {
-        console.info('::error::checking'); Promise.reject(new Error('stray')); return []; } };`,
+        console.info('::error::checking'); process.stdout.write('raw\\n'); Promise.reject(new Error('stray')); return []; } };`,
   });
   const { code, stdout, stderr } = await policies(['test', '--output', 'json'], { cwd });
   t.match(JSON.parse(stdout), { checked: 1 }, 'standard output is only the report');
-  t.match(stderr, /^loading\n\\u003a:error::checking\n.*nothing caught.*stray/, 'the rest is on standard error');
+  t.match(stderr, /^loading\n\\u003a:error::checking\nraw\n.*nothing caught.*stray/, 'the rest is on standard error');
   t.equal(code, 2, 'the rejected promise fails the run');
+});
+
+t.test('help and usage errors follow the same rules as a report', async (t) => {
+  for (const args of [[`--${NAME}`], ['--output', NAME]]) {
+    const { code, stderr } = await policies(['test', ...args]);
+    t.same([code, stderr.match(OBEYED)], [2, null], `a bad ${args.length === 1 ? 'flag' : 'value'} is escaped`);
+  }
+  t.match(
+    await run('sh', ['-c', 'exec "$@" > /dev/full', 'sh', process.execPath, CLI, 'test', '--help']),
+    { code: 2, stderr: /^policies: cannot write the output: the disk is full\n$/ },
+    'help on a full disk is exit 2',
+  );
+});
+
+t.test('a value from an own policy that cannot be shown is an error of that policy', async (t) => {
+  const cwd = scratch({
+    'all.yaml': yaml(deployment('path'), deployment('throws')),
+    'landfall.yaml': 'modules: [m.mjs]\n',
+    'm.mjs': `export default { id: 'mine', summary: 's', subject: 'workload', check({ workload }) {
+      if (workload.name === 'throws') throw Object.create(null);
+      return [{ severity: 'deny', key: 'k', path: [Symbol()], message: 'm', fix: 'f' }]; } };`,
+  });
+  const { stdout } = await policies(['test', '--output', 'json'], { cwd });
+  t.match(
+    JSON.parse(stdout).errors,
+    [{ message: /mine failed .* list of keys and indexes/ }, { message: /mine failed .* no message/ }],
+    'and the report is still written',
+  );
 });
 
 t.test("an own policy's check cannot hang or exit", async (t) => {
