@@ -2,7 +2,7 @@
 import { opener, type Draft } from '../fix/draft.js';
 import { Fixer, type Judge, type Outcome } from '../fix/fixer.js';
 import { patchOf } from '../fix/patch.js';
-import { describeEdit } from '../fix/plan.js';
+import { describeEdit } from '../fix/text-changes.js';
 import { problemsOf, tasksOf } from '../fix/problems.js';
 import type { Step } from '../fix/side-effects.js';
 import { CannotEdit } from '../fix/splice.js';
@@ -31,7 +31,7 @@ const describeStep = ({ edits }: Step): string => listAll(edits.map(describeEdit
 function tellOutcome({ kept, left, drafts }: Outcome, verb: 'fixed' | 'would fix'): void {
   for (const step of kept) {
     const { finding } = step.task.item;
-    const files = [...new Set(step.plan.splices.map(({ draft }) => draft.original.file))].join(', ');
+    const files = [...new Set(step.changes.splices.map(({ draft }) => draft.original.file))].join(', ');
     tell(`${verb} ${finding.policy} of ${subjectOf(finding)} in ${files}: ${describeStep(step)}`);
   }
   for (const { task, reason } of left) {
@@ -81,7 +81,7 @@ async function diff(job: FixJob): Promise<void> {
 }
 
 function suggestionOf(step: Step): Suggestion {
-  const replacements = step.plan.splices.map(({ draft, start, end, text }) => {
+  const replacements = step.changes.splices.map(({ draft, start, end, text }) => {
     return { file: draft.original.file, start: draft.positionOf(start), end: draft.positionOf(end), text };
   });
   return { description: describeStep(step), replacements };

@@ -3,7 +3,7 @@ import { formatRef, identityOf } from '../kube/object.js';
 import type { Report } from '../report/report.js';
 import { asString } from '../text/value.js';
 import type { Draft, Drafts } from './draft.js';
-import { checkedEdits, clashes, planEdits, type FileSplice, type Planning } from './plan.js';
+import { checkedEdits, clashes, textChangesFor, type FileSplice, type EditTargets } from './text-changes.js';
 import { newProblems, problemsOf, tasksOf, type Task } from './problems.js';
 import { changesBetween, describeChange, unintended, type Change, type Step } from './side-effects.js';
 import { CannotEdit } from './splice.js';
@@ -37,7 +37,7 @@ export class Fixer {
   constructor(
     private readonly first: Report,
     private readonly judge: Judge,
-    private readonly planning: Planning,
+    private readonly targets: EditTargets,
   ) {
     this.#current = { drafts: new Map(), report: first };
   }
@@ -80,10 +80,10 @@ export class Fixer {
         throw new CannotEdit(`${formatRef(added)} exists already, and needs to be brought up to date`);
     }
     const open = (file: string): Draft => {
-      const draft = this.planning.open(file);
+      const draft = this.targets.open(file);
       return drafts.get(draft.original.real) ?? draft;
     };
-    return { task, edits, plan: await planEdits(edits, place.inputOf, { ...this.planning, open }) };
+    return { task, edits, changes: await textChangesFor(edits, place.inputOf, { ...this.targets, open }) };
   }
 
   /** An edit that overlaps an earlier one waits for the next round, by when its finding may be gone. */
@@ -94,9 +94,9 @@ export class Fixer {
       if (steps.length >= most) break;
       try {
         const step = await this.stepFor(task, version);
-        if (step.plan.splices.some((splice) => clashes(splice, taken))) continue;
+        if (step.changes.splices.some((splice) => clashes(splice, taken))) continue;
         steps.push(step);
-        taken.push(...step.plan.splices);
+        taken.push(...step.changes.splices);
       } catch (error) {
         if (!(error instanceof CannotEdit)) throw error;
         refusals.set(task.problem.id, error.message);
@@ -107,7 +107,7 @@ export class Fixer {
 
   async #after(steps: readonly Step[], version: Version): Promise<Version> {
     const drafts = new Map(version.drafts);
-    const splices = steps.flatMap(({ plan }) => plan.splices);
+    const splices = steps.flatMap(({ changes }) => changes.splices);
     for (const draft of new Set(splices.map((splice) => splice.draft)))
       drafts.set(draft.original.real, draft.with(splices.filter((splice) => splice.draft === draft)));
     return { drafts, report: await this.judge(new Map(Array.from(drafts, ([real, { text }]) => [real, text]))) };

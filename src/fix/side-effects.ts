@@ -11,13 +11,13 @@ import { formatPath, type Path } from '../text/source.js';
 import { asStringMap } from '../text/value.js';
 import { normalizeText } from '../text/yaml.js';
 import { differences, reachOfRemoval, startsWith } from './differences.js';
-import type { Plan } from './plan.js';
+import type { TextChanges } from './text-changes.js';
 import { objectIdOf, type Task } from './problems.js';
 
 export interface Step {
   readonly task: Task;
   readonly edits: readonly Edit[];
-  readonly plan: Plan;
+  readonly changes: TextChanges;
 }
 
 export interface Change {
@@ -81,8 +81,8 @@ export function unintended(changes: readonly Change[], steps: readonly Step[], e
     path.length === 0 &&
     added.some((each) => each.kind === object.kind && identityOf(object).name.includes(identityOf(each).name));
   // A document of the judged object's own kind is its base or its patch, and other overlays' versions must not change.
-  const documents = steps.flatMap(({ plan, task }) =>
-    plan.documents.filter((each) => isKubeObject(each) && each.kind !== task.problem.place.object.kind),
+  const documents = steps.flatMap(({ changes, task }) =>
+    changes.documents.filter((each) => isKubeObject(each) && each.kind !== task.problem.place.object.kind),
   );
   const texts = new Set(editedTexts.map(normalizeText));
   return changes.filter(

@@ -61,8 +61,8 @@ const wordsOf = (text) => text.replaceAll('\\n', ' ').match(/[\w%./-]*\w[\w%./-]
 
 /** Whether the new text is the old one with only the planned ranges replaced, each holding only what an edit names. */
 function strayChanges(before, after, steps, name) {
-  const splices = steps.flatMap(({ plan, edits }) =>
-    plan.splices.filter(({ draft }) => draft.original.file.endsWith(`/${name}`)).map((each) => ({ ...each, edits })),
+  const splices = steps.flatMap(({ changes, edits }) =>
+    changes.splices.filter(({ draft }) => draft.original.file.endsWith(`/${name}`)).map((each) => ({ ...each, edits })),
   );
   const faults = [];
   let text = before;

@@ -18,13 +18,13 @@ export interface FileSplice extends Splice {
   readonly draft: Draft;
 }
 
-export interface Plan {
+export interface TextChanges {
   readonly splices: readonly FileSplice[];
   /** The documents that it edits, as they were. */
   readonly documents: readonly unknown[];
 }
 
-export interface Planning {
+export interface EditTargets {
   readonly open: Open;
   /** The user said which namespace is meant by an object that names none. */
   readonly knowsNamespace: boolean;
@@ -63,13 +63,13 @@ function assertKnown({ awaitsPatch, partial, assumption }: Input): void {
 }
 
 /** Gathers one finding's edits. Those of one document build on each other, as when two share a new mapping. */
-class Planner {
+class ChangeCollector {
   readonly #splices: FileSplice[] = [];
   readonly #rewritten = new Map<Written, { draft: Draft; text: string }>();
   readonly #added = new Map<Draft, KubeObject[]>();
   readonly #documents: unknown[] = [];
 
-  constructor(private readonly planning: Planning) {}
+  constructor(private readonly targets: EditTargets) {}
 
   async add(edit: Edit, input: Input): Promise<void> {
     assertKnown(input);
@@ -77,7 +77,7 @@ class Planner {
     if (edit.op === 'remove-word') return this.#removeWord(edit, input);
     const old = at(input.source.value, edit.path);
     if (old === (edit.op === 'set' ? edit.value : undefined)) return;
-    const where = await sourceOf(input, edit, this.planning.open);
+    const where = await sourceOf(input, edit, this.targets.open);
     const { draft, document, line, path, isInText } = where;
     if (isInText && edit.op === 'remove')
       throw new CannotEdit('the field is written inside a text, such as an inline patch');
@@ -104,13 +104,13 @@ class Planner {
 
   async #removeWord({ path, word, innerLine }: Edit & { op: 'remove-word' }, input: Input): Promise<void> {
     const place = await input.locate(path, innerLine);
-    const where = writtenAt(place, this.planning.open);
+    const where = writtenAt(place, this.targets.open);
     if (!where && input.source.text === undefined) throw new CannotEdit(`no field is known to supply ${word}`);
     if (where && typeof where.path.at(-1) === 'number' && at(where.document.value, where.path) === word) {
       this.#rewrite(where, removeValue);
       return;
     }
-    const draft = this.planning.open(place.file);
+    const draft = this.targets.open(place.file);
     let range: Range = draft.rangeOfLine(place.line);
     if (where && occurrences(draft.text, range, word).length !== 1) {
       // The lines of a folded or quoted string are not those of the file, and one line may hold several fields.
@@ -123,7 +123,7 @@ class Planner {
   }
 
   async #addObject(object: KubeObject, input: Input): Promise<void> {
-    const manifest = await manifestOf(input, this.planning.open);
+    const manifest = await manifestOf(input, this.targets.open);
     if (!manifest) throw new CannotEdit('the object comes from a template, so there is no manifest to add to');
     const { draft, document } = manifest;
     if (/\.json$/i.test(draft.original.file) || /^\s*\{/.test(draft.text))
@@ -132,12 +132,12 @@ class Planner {
       throw new CannotEdit('a kustomization may move what is added to another namespace; use --render');
     const isDefaulted =
       identityOf(input.object).namespace === 'default' && !at(document.value, ['metadata', 'namespace']);
-    if (isDefaulted && !this.planning.knowsNamespace)
+    if (isDefaulted && !this.targets.knowsNamespace)
       throw new CannotEdit('the object names no namespace; give it one, or use --namespace');
     this.#added.set(draft, [...(this.#added.get(draft) ?? []), object]);
   }
 
-  finish(): Plan {
+  finish(): TextChanges {
     for (const [document, { draft, text }] of this.#rewritten) {
       const { start, end, text: inserted } = spliceBetween(draft.text.slice(document.start, document.end), text);
       this.#splice(draft, [{ start: document.start + start, end: document.start + end, text: inserted }]);
@@ -162,12 +162,12 @@ export const clashes = (splice: FileSplice, others: readonly FileSplice[]): bool
   others.some((other) => other.draft === splice.draft && overlap(splice, other));
 
 /** Throws `CannotEdit` unless every edit can be made. */
-export async function planEdits(
+export async function textChangesFor(
   edits: readonly Edit[],
   inputOf: (source?: Source) => Input,
-  planning: Planning,
-): Promise<Plan> {
-  const planner = new Planner(planning);
-  for (const edit of edits) await planner.add(edit, inputOf(edit.op === 'remove-word' ? edit.source : undefined));
-  return planner.finish();
+  targets: EditTargets,
+): Promise<TextChanges> {
+  const collector = new ChangeCollector(targets);
+  for (const edit of edits) await collector.add(edit, inputOf(edit.op === 'remove-word' ? edit.source : undefined));
+  return collector.finish();
 }
