@@ -97,6 +97,13 @@ const MOST_GROWTH = (FACTOR * Math.log(SMALL * FACTOR)) / Math.log(SMALL);
 /** Fixed costs make small reviews look dear, so growth is measured from at least a few steps for each node. */
 const growthOf = (make) => stepsOf(make(SMALL * FACTOR)) / Math.max(stepsOf(make(SMALL)), SMALL * 4);
 
+/** The role that grants every agent gets other rules, as many as there are agents. */
+function roleOfAllAgents(count) {
+  const { state } = unrelatedRole(count);
+  const rules = times(count, (index) => ({ apiGroups: [`g${index}`], resources: ['r'], verbs: ['get'] }));
+  return { state, body: review({ ...state[0], rules }, state[0]) };
+}
+
 t.test('no generated shape takes more steps than its size, up to a logarithm', async (t) => {
   const shapes = times(Number(process.env.SHAPES ?? 40), (index) => shape(index + 1));
   const tooSteep = shapes.map(({ name, make }) => [growthOf(make), name]).filter(([growth]) => growth > MOST_GROWTH);
@@ -106,6 +113,8 @@ t.test('no generated shape takes more steps than its size, up to a logarithm', a
     `eight times the size takes at most ${MOST_GROWTH.toFixed(0)} times the steps`,
   );
   t.ok(growthOf(unrelatedRole) <= MOST_GROWTH, 'nor does a role beside many agents');
+  t.ok(stepsOf(roleOfAllAgents(SMALL)) > SMALL, 'the work on roles and bindings is counted');
+  t.ok(growthOf(roleOfAllAgents) <= MOST_GROWTH, 'and grows no faster for a large role that all the agents rely on');
 });
 
 /** Templates of a size, for a workload that has as many copies. */

@@ -1,4 +1,5 @@
 /** Authorization, as the API server's RBAC authorizer and the ClusterRole aggregation controller decide it. */
+import { spend } from '../../text/budget.js';
 import { Derivable, remember } from '../../text/memo.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { hasPlaceholder, mayEqual } from '../../text/unknown.js';
@@ -68,6 +69,7 @@ export class Rbac extends Derivable {
 
   /** Whether the role that a binding refers to has the permission. */
   allows(role: Identity, permission: Permission, certainty: Certainty): boolean {
+    spend(1);
     const known = remember(this.#workedOut[certainty].allowed, role.key, () => new WeakMap<Permission, boolean>());
     const answer = known.get(permission) ?? this.#decide(role, permission, certainty);
     known.set(permission, answer);
@@ -164,7 +166,10 @@ export class Rbac extends Derivable {
   #visible<T extends Identity>(itemsOf: (index: RbacIndex) => Iterable<T>): T[] {
     const visible: T[] = [];
     for (const { index } of this.#layers) {
-      for (const item of itemsOf(index)) if (this.#homeOf(item) === index) visible.push(item);
+      for (const item of itemsOf(index)) {
+        spend(2);
+        if (this.#homeOf(item) === index) visible.push(item);
+      }
     }
     return visible;
   }

@@ -1,4 +1,5 @@
 /** One rule against one request. */
+import { spend } from '../../text/budget.js';
 import { mayEqual } from '../../text/unknown.js';
 import type { Certainty } from './aggregation.js';
 import type { Rule } from './objects.js';
@@ -17,6 +18,7 @@ const has = (values: readonly string[], value: string): boolean => values.includ
 const mayHave = (values: readonly string[], value: string): boolean => values.some((each) => mayEqual(each, value));
 
 export function ruleAllows(rule: Rule, { verb, group, resource, name }: Permission, certainty: Certainty): boolean {
+  spend(1);
   const lists = rule.isPartlyKnown && certainty === 'possible' ? mayHave : has;
   const covers = (values: readonly string[], value: string): boolean => lists(values, '*') || lists(values, value);
   const slash = resource.indexOf('/');
