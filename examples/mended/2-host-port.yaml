@@ -1,4 +1,4 @@
-# Host port 1884 is free.
+# Host port 1885 is free.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,4 +17,4 @@ spec:
           image: eclipse-mosquitto:2
           ports:
             - containerPort: 1883
-              hostPort: 1884
+              hostPort: 1885
