@@ -31,8 +31,8 @@ const ROWS = [
   ['a runk config of 1 MB', largeRunkConfig, 1_000_000, 100_000],
 ];
 
-function cpuOfReview({ state, body, allowed }) {
-  const reviewer = new Reviewer(defaultConfig, stateOf(state, defaultConfig.trim));
+function cpuOfReview({ state, body, allowed }, steps?: number) {
+  const reviewer = new Reviewer(defaultConfig, stateOf(state, defaultConfig.trim), steps);
   const text = JSON.stringify({ ...body, request: { ...body.request, dryRun: true } });
   return async () => {
     const start = process.cpuUsage();
@@ -64,7 +64,9 @@ export async function benchWorstCase() {
   const { bare } = await interleave(3, { bare: () => cpuPerReview(server, plain, 5000) });
   await server.stop();
   for (const [what, make, size, smaller = size] of ROWS) {
-    const cpu = await interleave(7, { small: cpuOfReview(make(smaller)), large: cpuOfReview(make(smaller * 10)) });
+    // Ten times Kubernetes' largest fleet can pass the budget, which would hide how the work grows.
+    const large = cpuOfReview(make(smaller * 10), smaller === size ? Infinity : undefined);
+    const cpu = await interleave(7, { small: cpuOfReview(make(smaller)), large });
     ratio(`CPU for ${what}, against bare Fastify`, smaller === size ? cpu.small : cpu.large, bare, 1000);
     ratio(
       smaller === size ? 'Ten times that size, against it' : 'That, against a tenth of the size',
