@@ -27,6 +27,11 @@ export function templateNameOf({ object }: Workload, { specPath }: PodSet): stri
   return names.join('/');
 }
 
+function inTemplate(name: string, finding: Finding): Finding {
+  const { key, includes } = finding;
+  return { ...finding, key: `${name}: ${key}`, includes: includes && `${name}: ${includes}` };
+}
+
 /**
  * Judges each pod set of a workload. Copies of one template tend to fail alike, so their findings with one key become
  * one: the gravest, with their magnitudes added up. Different templates keep their own findings.
@@ -39,17 +44,13 @@ export function checkPodSets(
   const judged = judgeWorkload(workload, clusterOf(context));
   const { podSets } = judged;
   spend(STEPS_PER_POD_SET * podSets.length);
-  const findings = podSets.flatMap((podSet) => {
+  const findings: Finding[] = [];
+  for (const podSet of podSets) {
     const found = check(podSet, judged);
     spend((podSet.ports.length >> 3) + STEPS_PER_FINDING * found.length);
     const name = found.length > 0 ? templateNameOf(workload, podSet) : '';
-    if (name === '') return found;
-    return found.map((each) => ({
-      ...each,
-      key: `${name}: ${each.key}`,
-      includes: each.includes && `${name}: ${each.includes}`,
-    }));
-  });
+    for (const finding of found) findings.push(name === '' ? finding : inTemplate(name, finding));
+  }
   if (podSets.length === 1) return findings;
   const merged = new Map<string, Finding>();
   for (const finding of findings) {

@@ -2,7 +2,7 @@
 import { clusterOf } from '../src/engine/context.js';
 import type { Context, Finding } from '../src/engine/policy.js';
 import type { PodSet } from '../src/kube/workloads/pod-set.js';
-import { expandCopies } from '../src/scheduling/copies.js';
+import { podSetFinder } from '../src/scheduling/copies.js';
 import type { JudgedPods } from '../src/scheduling/judged.js';
 import type { Stall } from '../src/scheduling/stall.js';
 import type { WorkloadChange } from '../src/subjects/workload/subject.js';
@@ -14,13 +14,13 @@ export function checkPlacedPods(
   context: Context,
   check: (pods: JudgedPods, old: () => JudgedPods | undefined) => readonly Finding[],
 ): readonly Finding[] {
-  let oldById: ReadonlyMap<string, PodSet> | undefined;
+  let findOld: ((id: string) => PodSet | undefined) | undefined;
   return checkPodSets(workload, context, (podSet, judged) => {
     const pods = judged.pods(podSet);
     if (!pods) return [];
     return check(pods, () => {
-      oldById ??= new Map(expandCopies(previous?.podSets ?? [], clusterOf(context)).map((each) => [each.id, each]));
-      const old = oldById.get(podSet.id);
+      findOld ??= podSetFinder(previous?.podSets ?? [], clusterOf(context));
+      const old = findOld(podSet.id);
       return old && judged.pods(old);
     });
   });

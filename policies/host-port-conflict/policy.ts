@@ -75,7 +75,8 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
 /** Finds the first old pod set with the same template name. The copies of a template share one `specPath`. */
 function oldVersions({ workload, previous }: WorkloadChange): (podSet: PodSet) => PodSet | undefined {
   if (!previous) return () => undefined;
-  const firstOfEach = new Map(previous.podSets.map((each) => [each.specPath, each] as const).reverse());
+  const firstOfEach = new Map<Path, PodSet>();
+  for (const each of previous.podSets.toReversed()) firstOfEach.set(each.specPath, each);
   const byName = new Map([...firstOfEach.values()].map((each) => [templateNameOf(previous, each), each]));
   const found = new Map<Path, PodSet | undefined>();
   return (podSet) => remember(found, podSet.specPath, () => byName.get(templateNameOf(workload, podSet)));

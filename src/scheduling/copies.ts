@@ -27,3 +27,18 @@ export function expandCopies(podSets: readonly PodSet[], cluster: Cluster): read
     return values.length > 0 ? values.sort().map((value) => copyFor(podSet, label, value)) : [unplaced(podSet)];
   });
 }
+
+/** Finds by its id one of the pod sets that `expandCopies` gives, without making all the other copies. */
+export function podSetFinder(podSets: readonly PodSet[], cluster: Cluster): (id: string) => PodSet | undefined {
+  const byId = new Map<string, PodSet>();
+  for (const podSet of podSets) if (!podSet.copies) byId.set(podSet.id, podSet);
+  const copied = podSets.filter(({ copies }) => copies);
+  const copyWithId = (podSet: PodSet, id: string): PodSet | undefined => {
+    if (!podSet.copies || !id.startsWith(`${podSet.id}/`)) return undefined;
+    const { label } = podSet.copies;
+    const value = id.slice(podSet.id.length + 1);
+    const exists = fleetOf(cluster)?.hasValue(label, value) && hasCopyFor(podSet, value, cluster);
+    return exists ? copyFor(podSet, label, value) : undefined;
+  };
+  return (id) => copied.reduce((found, podSet) => copyWithId(podSet, id) ?? found, byId.get(id));
+}

@@ -19,6 +19,7 @@ export class Eligibility {
   readonly #filters: readonly NodeFilter[];
   readonly #checks: readonly NodeCheck[];
   #key: string | undefined;
+  #hasFewNodes: boolean | undefined;
   #nodes: EligibleNodes | undefined;
 
   constructor(placement: Placement, filters: readonly NodeFilter[]) {
@@ -52,10 +53,18 @@ export class Eligibility {
     return (this.#nodes ??= this.share(fleet, 'nodes', () => this.#select(fleet)));
   }
 
+  /** The same, if it takes no more than a look at a few nodes, as for the pods of one site. */
+  fewNodesIn(fleet: Fleet): EligibleNodes | undefined {
+    return this.#isQuick(fleet) ? this.nodesIn(fleet) : undefined;
+  }
+
   /** Works out once, for all pods with this placement, an answer that depends only on the question and the nodes. */
   share<T>(fleet: Fleet, question: string, answer: () => T): T {
-    const isQuick = fleet.countCandidates(this.placement.terms) <= FEW_NODES;
-    return isQuick ? answer() : fleet.selection(`${question} ${this.key}`, answer);
+    return this.#isQuick(fleet) ? answer() : fleet.selection(`${question} ${this.key}`, answer);
+  }
+
+  #isQuick(fleet: Fleet): boolean {
+    return (this.#hasFewNodes ??= fleet.countCandidates(this.placement.terms) <= FEW_NODES);
   }
 
   #select(fleet: Fleet): EligibleNodes {

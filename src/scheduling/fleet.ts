@@ -14,6 +14,11 @@ import { asFields } from '../text/value.js';
 /** Each may list every node, so this bounds their memory: 5 MiB at 5,000 nodes. */
 const MAX_SELECTIONS = 128;
 
+interface Candidates {
+  readonly groups: readonly Iterable<ClusterNode>[];
+  readonly count: number;
+}
+
 export class Fleet implements Index<ClusterNode> {
   readonly #byKey = new Map<string, ClusterNode>();
   readonly #byLabel = new NestedMultiMap<ClusterNode>();
@@ -36,12 +41,17 @@ export class Fleet implements Index<ClusterNode> {
     return this.#byLabel.get(label)?.keys() ?? [];
   }
 
+  hasValue(label: string, value: string): boolean {
+    return (this.#byLabel.get(label)?.get(value).size ?? 0) > 0;
+  }
+
   /** The nodes that match any of the terms. */
   select(terms: readonly Term[]): ClusterNode[] {
     if (terms.some((term) => term.length === 0)) return [...this.all()];
-    const found = new Set<ClusterNode>();
-    this.some(terms, (node) => !found.add(node));
-    return [...found];
+    const found: ClusterNode[] = [];
+    this.some(terms, (node) => !found.push(node));
+    // A node is met once for each term that it matches.
+    return terms.length > 1 ? [...new Set(found)] : found;
   }
 
   /** Like `select`, for the few lists of terms that every review asks about. The answer is kept up to date. */
@@ -74,17 +84,17 @@ export class Fleet implements Index<ClusterNode> {
   }
 
   /** Disjoint groups that hold every match of the term, taken from its narrowest `In`. */
-  #candidates(term: Term): { groups: Iterable<ClusterNode>[]; count: number } {
-    let narrowest = { groups: [this.all()], count: this.size };
+  #candidates(term: Term): Candidates {
+    let narrowest: Candidates | undefined;
     for (const { key, operator, values } of term) {
       if (operator !== 'In') continue;
       const byValue = this.#byLabel.get(key);
       const distinct = values.length > 1 ? [...new Set(values)] : values;
       const groups = byValue ? distinct.map((value) => byValue.get(value)) : [];
       const count = groups.reduce((sum, group) => sum + group.size, 0);
-      if (count < narrowest.count) narrowest = { groups, count };
+      if (count < (narrowest?.count ?? this.size)) narrowest = { groups, count };
     }
-    return narrowest;
+    return narrowest ?? { groups: [this.all()], count: this.size };
   }
 
   add(key: string, node: ClusterNode): void {

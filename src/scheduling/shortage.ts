@@ -47,6 +47,8 @@ const QUICK_LOOK = 64;
 function fitsFirstNodes(pods: JudgedPods, fleet: Fleet): boolean {
   const { eligibility, placement, podSet } = pods;
   if (placement.isDaemon) return false;
+  const few = eligibility.fewNodesIn(fleet);
+  if (few) return leastRoomOn(pods, few.eligible) >= podSet.replicas;
   // Neighbours often share a domain, so a spread needs more nodes than pods.
   const enough = pods.derive(ownRulesOf).spread.length > 0 ? QUICK_LOOK : podSet.replicas;
   const first = new Set<ClusterNode>();

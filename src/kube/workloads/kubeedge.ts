@@ -8,7 +8,7 @@ import { identityOf, isKubeObject, kindIdOf } from '../object.js';
 import { readLabels } from '../selector.js';
 import { BUILT_IN_READERS } from './built-in.js';
 import { applyOverriders } from './kubeedge-overriders.js';
-import { overridden, withOwnTemplates } from './overrides.js';
+import { overridden, withNodeSelector, withOwnTemplates } from './overrides.js';
 import { unplaced, type PodSet } from './pod-set.js';
 
 const MANIFESTS = ['spec', 'workloadTemplate', 'manifests'];
@@ -18,14 +18,15 @@ const STEPS_PER_COPY = 200;
 interface Target {
   readonly id: string;
   readonly overriders: unknown;
-  /** The fields of the pod spec that the controller replaces, as in overridemanager/nodeselectoroverrider.go. */
-  readonly placing: (spec: Fields) => Fields;
+  /** Replaces the fields of the pod spec that say where it runs, as in overridemanager/nodeselectoroverrider.go. */
+  readonly place: (podSet: PodSet, replicas: unknown) => PodSet;
 }
 
 /** A group replaces the `nodeSelector`, and keeps the affinity. */
 function groupTarget({ name, overriders }: Fields): Target {
   const nodeSelector = { 'apps.kubeedge.io/belonging-to': name ?? UNKNOWN };
-  return { id: asString(name) ?? '', overriders, placing: () => ({ nodeSelector }) };
+  const place: Target['place'] = (podSet, replicas) => withNodeSelector(podSet, replicas, nodeSelector);
+  return { id: asString(name) ?? '', overriders, place };
 }
 
 /** Labels replace the node affinity, and keep the `nodeSelector`. The controller ignores `matchExpressions`. */
@@ -33,13 +34,15 @@ function labelTarget({ labelSelector, overriders }: Fields): Target {
   const { matchLabels } = asFields(labelSelector);
   const matchExpressions = readLabels(matchLabels);
   const id = [...asStringMap(matchLabels)].sort().join();
-  if (containsPlaceholder(labelSelector)) return { id, overriders, placing: () => ({ affinity: UNKNOWN }) };
+  const isKnown = !containsPlaceholder(labelSelector);
   const nodeAffinity = {
     requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
   };
-  const placing = ({ affinity }: Fields): Fields =>
-    matchExpressions.length > 0 ? { affinity: { ...asFields(affinity), nodeAffinity } } : {};
-  return { id, overriders, placing };
+  const placing = ({ affinity }: Fields): Fields => {
+    if (!isKnown) return { affinity: UNKNOWN };
+    return matchExpressions.length > 0 ? { affinity: { ...asFields(affinity), nodeAffinity } } : {};
+  };
+  return { id, overriders, place: (podSet, replicas) => overridden(podSet, replicas, placing(podSet.spec)) };
 }
 
 /** Targets of one id make Deployments of one name, so the last one wins. */
@@ -54,10 +57,11 @@ function targetsOf(spec: Fields): Target[] {
 
 function copiesOf(podSet: PodSet, writtenReplicas: unknown, targets: readonly Target[]): PodSet[] {
   const templates = new Map<string, Fields>();
-  return targets.map(({ id, overriders, placing }) => {
+  return targets.map(({ id, overriders, place }) => {
+    if (overriders == null) return { ...place(podSet, writtenReplicas), id: podSet.id + id };
     const { replicas, ...changes } = hasPlaceholder(overriders) ? { replicas: UNKNOWN } : asFields(overriders);
     return {
-      ...overridden(podSet, replicas ?? writtenReplicas, placing(podSet.spec)),
+      ...place(podSet, replicas ?? writtenReplicas),
       id: podSet.id + id,
       template: remember(templates, JSON.stringify(changes), () => applyOverriders(podSet.template, changes)),
     };

@@ -1,10 +1,11 @@
 /** What the CRDs share that change their template for each pool or group. */
 import { createHash } from 'node:crypto';
-import { remember } from '../../text/memo.js';
+import { oncePerObject, remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
 import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields, asInteger, asList, at, withValue, type Fields } from '../../text/value.js';
-import { payForCopyOf, readPlacement } from '../placement.js';
+import { narrow, payForCopyOf, readPlacement } from '../placement.js';
+import { readLabels } from '../selector.js';
 import { readAntiAffinity } from '../topology.js';
 import type { WorkloadReader } from './built-in.js';
 import type { PodSet } from './pod-set.js';
@@ -26,6 +27,21 @@ export function overridden(podSet: PodSet, replicas: unknown, placing: Fields = 
     spec,
     replicas: Math.max(0, count ?? 1),
     placement: isKnown ? { ...readPlacement(spec, false), ...(heldUpBy && { heldUpBy }) } : undefined,
+  };
+}
+
+const withoutNodeSelector = oncePerObject((podSet: PodSet) => overridden(podSet, 1, { nodeSelector: undefined }));
+
+/** `overridden` for a copy that has only a `nodeSelector` of its own. The rest of the placement is read once for all. */
+export function withNodeSelector(podSet: PodSet, replicas: unknown, nodeSelector: Fields): PodSet {
+  const count = asInteger(replicas ?? 1);
+  const { spec, placement } = withoutNodeSelector(podSet);
+  const isKnown = count !== undefined && !containsPlaceholder(nodeSelector);
+  return {
+    ...podSet,
+    spec: { ...spec, nodeSelector },
+    replicas: Math.max(0, count ?? 1),
+    placement: isKnown ? placement && narrow(placement, readLabels(nodeSelector)) : undefined,
   };
 }
 

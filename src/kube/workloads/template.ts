@@ -92,16 +92,17 @@ export function comparableMetadata(template: Fields, comparability: Comparabilit
   return { annotations: { [FINGERPRINT]: fingerprintOf(template), ...(outline && { [OUTLINE]: entries.join(' ') }) } };
 }
 
+const partsOf = oncePerObject((template: Fields): ReadonlySet<string> => new Set(fingerprintOf(template).split(' ')));
+
 /**
  * For the object as the API server will store it. `kubectl rollout restart` and reloaders change a template by
  * annotating it. A manifest that lacks their annotations is no change, since apply leaves them alone.
  */
 export function templateChanged(before: Fields, after: Fields): boolean {
   if (before === after) return false;
-  const known = new Set(fingerprintOf(before).split(' '));
-  return fingerprintOf(after)
-    .split(' ')
-    .some((part) => !known.has(part));
+  const known = partsOf(before);
+  for (const part of partsOf(after)) if (!known.has(part)) return true;
+  return false;
 }
 
 const countFields = ({ fields }: Outline): number => [...fields.keys()].filter((id) => !id.startsWith('@')).length;

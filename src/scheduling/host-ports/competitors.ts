@@ -57,9 +57,10 @@ export function demandIndexesOf(cluster: Cluster): DemandIndex[] {
   return hasServices ? [...demands, ...indexes.map((index) => index.serviceDemands)] : demands;
 }
 
-/** The workload's own pod sets, if it has several. */
+/** The workload's own pod sets, if it has several templates. The copies of one are not judged against each other. */
 function siblingIndexOf({ workload }: JudgedWorkload): DemandIndex | undefined {
-  if (workload.podSets.length < 2) return undefined;
+  const [first] = workload.podSets;
+  if (workload.podSets.every(({ hostPorts }) => hostPorts === first?.hostPorts)) return undefined;
   const index = new DemandIndex();
   index.add({ ...workload, position: storedPosition(workload) });
   return index;
@@ -117,6 +118,16 @@ export class Competitors extends Derivable {
       this.hasHolders ||= holders > 0;
     }
     this.mostNodesTaken = taken;
+  }
+
+  /** Whether these were worked out for a copy of the same template as the pods. */
+  isForCopyOf({ podSet, placement }: JudgedPods): boolean {
+    const own = this.#pods;
+    return (
+      podSet.hostPorts === own.podSet.hostPorts &&
+      podSet.priority === own.podSet.priority &&
+      placement.bypassesScheduler === own.placement.bypassesScheduler
+    );
   }
 
   get relations(): Relations {
@@ -192,10 +203,15 @@ export class Competitors extends Derivable {
 
 const sharedCompetitors = (): Map<string, Competitors> => new Map();
 
+const lastAsked = (): { competitors?: Competitors } => ({});
+
 export function competitorsOf(pods: JudgedPods): Competitors {
   const { hostPorts, priority } = pods.podSet;
   const { podSets } = pods.judged.workload;
   if (podSets.length === 1 && !podSets[0]?.copies) return new Competitors(pods);
+  const last = pods.judged.derive(lastAsked);
+  // The copies of a template are judged one after another.
+  if (last.competitors?.isForCopyOf(pods)) return last.competitors;
   const key = `${pods.placement.bypassesScheduler} ${priority.value} ${priority.className} ${hostPorts.key}`;
-  return remember(pods.judged.derive(sharedCompetitors), key, () => new Competitors(pods));
+  return (last.competitors = remember(pods.judged.derive(sharedCompetitors), key, () => new Competitors(pods)));
 }

@@ -21,7 +21,7 @@ function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], updat
   const { podSet, judged } = state.pods;
   const { key, podSets } = judged.workload;
   const tree = workloadTreeOf(judged.cluster);
-  if (tree.countPods(key) === 0) return NO_NODES;
+  if (!tree.hasPods(key)) return NO_NODES;
   const isReplaced = update?.() ?? false;
   // A pod that is not replaced stays where it is, even on a node that would no longer take it.
   const staysAnywhere = !isReplaced && podSet.mode !== 'daemon' && podSets.every((each) => each === podSet);

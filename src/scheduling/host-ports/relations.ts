@@ -66,9 +66,10 @@ export class Relations {
     const tree = this.#tree;
     const { cluster } = this.#judged;
     const ancestors = tree.ancestorsOf(group);
+    if (this.#isFamily(ancestors) || this.#isFamily([group.pod])) return 'own';
     const top = ancestors.findLast(({ kindId }) => isWorkloadKind(kindId));
     const who = top ?? group.pod;
-    if (this.#isFamily([group.pod, ...ancestors]) || this.#adopts(who)) return 'own';
+    if (this.#adopts(who)) return 'own';
     const claimant = tree.claimantOf(group);
     if ((claimant && tree.isMoving(claimant)) || cluster.mayBeReplaced(who) || cluster.isRemoved(who)) return 'leaving';
 

@@ -29,10 +29,10 @@ function historyOf({ cluster, workload }: JudgedWorkload): History {
   const children = tree.childrenOf(workload.key);
   const active = children.filter(({ kindId, podSets }) => kindId === 'ReplicaSet.apps' && podSets[0]?.replicas);
   return {
-    hasRunningAndWaitingPods: tree.countPods(workload.key) > 0 && children.some(({ kindId }) => kindId === 'Pod'),
+    hasRunningAndWaitingPods: tree.hasPods(workload.key) && children.some(({ kindId }) => kindId === 'Pod'),
     activeReplicaSets: active.length,
     servingTemplates: active
-      .filter(({ key }) => tree.countPods(key) > 0)
+      .filter(({ key }) => tree.hasPods(key))
       .map((replicaSet) => fingerprintOf(asFields(at(cluster.stored.get(replicaSet), ['spec', 'template'])))),
   };
 }

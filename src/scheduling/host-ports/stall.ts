@@ -34,7 +34,7 @@ export function predictPortStall(update: Update): PortStall | undefined {
   if (!claim) return undefined;
   const { judged } = update.after;
   const restCannotStart = judged.derive(oldPodsCannotStart);
-  if (restCannotStart && workloadTreeOf(judged.cluster).countPods(judged.workload.key) === 0) return undefined;
+  if (restCannotStart && !workloadTreeOf(judged.cluster).hasPods(judged.workload.key)) return undefined;
   const stall = predictStall(update, {
     placeOf: ({ name }) => name,
     rulesOut: anyIsCertain,

@@ -87,6 +87,9 @@ export function shortfallWithoutNodes(
 
 /** The same proof, for places that a known fleet has no node in yet, as before the first node of a site joins. */
 export function shortfallOnNodesToCome(state: HostPortState, fleet: Fleet, roles: NodeRoles): Shortfall | undefined {
+  const { podSet, eligibility } = state.pods;
+  // Only a daemon can meet others in a smaller place than its own.
+  if (podSet.mode !== 'daemon' && eligibility.nodesIn(fleet).eligible.length > 0) return undefined;
   const shortfall = shortfallWithoutNodes(state, roles, ({ terms }) => !fleet.some(terms, () => true));
   return shortfall && { ...shortfall, caveat: 'no-node-yet' };
 }

@@ -33,8 +33,10 @@ export class WorkloadTree {
   readonly knowsPods: boolean;
   readonly #cluster: Cluster;
   readonly #withoutPorts = new Map<Claimant, Claimant>();
+  readonly #children = new Map<string, readonly Claimant[]>();
   readonly #pods = new Map<string, readonly ReadonlySet<Holder>[]>();
   readonly #podCounts = new Map<string, number>();
+  readonly #withPods = new Map<string, boolean>();
   readonly #moving = new Map<Claimant, boolean>();
 
   constructor(cluster: Cluster) {
@@ -89,8 +91,10 @@ export class WorkloadTree {
   }
 
   /** Stored workloads that this one owns directly: its ReplicaSets, or its pods that have no node yet. */
-  childrenOf(key: string): Claimant[] {
-    return [...this.index.children.get(key)].flatMap((child) => this.stored(child) ?? []);
+  childrenOf(key: string): readonly Claimant[] {
+    return remember(this.#children, key, () =>
+      [...this.index.children.get(key)].map((child) => this.stored(child)).filter((each) => each !== undefined),
+    );
   }
 
   /** The bound pods of a workload and of its descendants, in sets so that counting them is cheap. */
@@ -111,6 +115,20 @@ export class WorkloadTree {
     return remember(this.#podCounts, key, () => this.podsOf(key).reduce((sum, pods) => sum + pods.size, 0));
   }
 
+  /** Whether `countPods` is above 0. One pod settles that, and a workload may have a child on each of thousands of sites. */
+  hasPods(key: string): boolean {
+    const { children, holdersByOwner } = this.index;
+    const leadsToPod = (member: string, generations: number): boolean => {
+      if (holdersByOwner.get(member).size > 0) return true;
+      if (generations > 0)
+        for (const child of children.get(member)) if (leadsToPod(child, generations - 1)) return true;
+      return false;
+    };
+    return (
+      this.knowsPods && remember(this.#withPods, key, () => leadsToPod(key, MAX_GENERATIONS) || this.countPods(key) > 0)
+    );
+  }
+
   /**
    * Whether the workload's pods are about to move or to be cut back. Which of them will stay cannot be known, so
    * they hold nothing, and all of its replicas count as not yet placed.
@@ -129,7 +147,7 @@ export class WorkloadTree {
 
   /** Whether the workload leaves its old pods running, and none of them has these ports of its new template. */
   awaitsReplacement(key: string, { keepsOldPods, hostPorts }: Schedulable): boolean {
-    if (!keepsOldPods || this.countPods(key) === 0) return false;
+    if (!keepsOldPods || !this.hasPods(key)) return false;
     return !this.podsOf(key).some((pods) => [...pods].some(({ group }) => hostPorts.overlaps(group.portClass.ports)));
   }
 

@@ -41,6 +41,8 @@ function stateFor({ judged, podSet, eligibility }: JudgedPods, { among, ports }:
   return hostPortStateOf(new JudgedPods(view, { ...podSet, hostPorts: ports }, eligibility));
 }
 
+const searchedInVain = (): Map<Cluster, Set<PortSet>> => new Map();
+
 /** Pods that are on the node, and pods that have no other node to go to. */
 function boundTo(node: ClusterNode, state: HostPortState, fleet: Fleet): readonly Blocker[] {
   // Of two pods that run already, the later one gets the finding.
@@ -71,8 +73,14 @@ function placedOn({ pods: { judged } }: HostPortState, fleet: Fleet): ClusterNod
  */
 export function neighboursOf(pods: JudgedPods, search: Search): Neighbours {
   if (search.ports.size === 0) return NOBODY;
+  // When nobody in the cluster has the ports, one copy of a template finds that out for all the others.
+  const unused = remember(pods.judged.derive(searchedInVain), search.among, () => new Set<PortSet>());
+  if (unused.has(search.ports)) return NOBODY;
   const state = stateFor(pods, search);
-  if (state.competitors.classes.size === 0) return NOBODY;
+  if (state.competitors.classes.size === 0) {
+    unused.add(search.ports);
+    return NOBODY;
+  }
   const { fleet } = pods.judged;
   if (!fleet) {
     const proven = shortfallWithoutNodes(state, search.roles)?.blockers ?? NOBODY;

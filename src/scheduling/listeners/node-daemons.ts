@@ -6,6 +6,7 @@ import { fixedLabels } from '../../kube/placement.js';
 import type { PortSet } from '../../kube/port-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { spend } from '../../text/budget.js';
+import { remember } from '../../text/memo.js';
 import { fleetOf } from '../fleet.js';
 import type { JudgedPods } from '../judged.js';
 import { LISTENER_INDEX } from './indexes.js';
@@ -34,11 +35,16 @@ export interface DaemonMeeting {
   readonly isAvoidable: boolean;
 }
 
+/** The copies of a template share their ports, and so the daemons that may hold them. */
+const daemonsByPorts = (): Map<PortSet, readonly Daemon[]> => new Map();
+
 /** The daemons that hold one of the ports on nodes where the pods can run. */
 export function daemonsMet(pods: JudgedPods, ports: PortSet, roles: NodeRoles): DaemonMeeting[] {
   const { judged, eligibility, placement, podSet } = pods;
   const { cluster, fleet } = judged;
-  const daemons = daemonsOf(cluster).filter((daemon) => daemon.ports.some((address) => ports.blocks(address)));
+  const daemons = remember(judged.derive(daemonsByPorts), ports, () =>
+    daemonsOf(cluster).filter((daemon) => daemon.ports.some((address) => ports.blocks(address))),
+  );
   if (daemons.length === 0) return [];
   if (!fleet) {
     // A node has the labels that the pod asks for, and a kubelet, unless it is at the edge and may run KubeEdge.
