@@ -2,6 +2,7 @@
 import { kindIdOf, metadataOf, type Identity, type KubeObject } from '../kube/object.js';
 import { MultiMap } from '../text/multi-map.js';
 import { overlay } from '../text/shape.js';
+import { sharedValue } from '../text/shared-value.js';
 import { asFields, asList, at, pick, withValue } from '../text/value.js';
 import type { IndexDefinition, KeepOptions, Read } from './indexes.js';
 import type { Resource } from './resource.js';
@@ -25,7 +26,7 @@ export function stubOf(object: KubeObject, fields: unknown = {}): KubeObject {
   const metadata = pick(all, ['name', 'generateName', 'namespace', 'creationTimestamp', 'deletionTimestamp']);
   if (metadata.name !== undefined) delete metadata.generateName;
   const owner = asList(all.ownerReferences).find((each) => asFields(each).controller === true);
-  if (owner) metadata.ownerReferences = [pick(owner, ['apiVersion', 'kind', 'name', 'controller'])];
+  if (owner) metadata.ownerReferences = sharedValue([pick(owner, ['apiVersion', 'kind', 'name', 'controller'])]);
   const { metadata: more, ...rest } = asFields(fields);
   return { apiVersion: object.apiVersion, kind: object.kind, metadata: { ...metadata, ...asFields(more) }, ...rest };
 }

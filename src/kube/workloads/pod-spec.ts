@@ -1,5 +1,6 @@
 /** The fields of a pod that decide where it can run. They are all that the state keeps of a pod spec. */
-import type { Shape } from '../../text/shape.js';
+import { project, type Shape } from '../../text/shape.js';
+import { sharedValue } from '../../text/shared-value.js';
 import { writtenRequests } from '../requests.js';
 
 /** A container's limit matters only where it stands in for a request. */
@@ -10,12 +11,15 @@ function requestsOnly(resources: unknown): unknown {
 
 const REQUIRED: Shape = { requiredDuringSchedulingIgnoredDuringExecution: true };
 
-const CONTAINER: Shape = {
+const CONTAINER_FIELDS: Shape = {
   name: true,
   restartPolicy: true,
   resources: requestsOnly,
   ports: { containerPort: true, hostPort: true, protocol: true, hostIP: true },
 };
+
+/** The pods of one workload have equal containers, which are most of what is kept of them. */
+const CONTAINER: Shape = (container) => sharedValue(project(container, CONTAINER_FIELDS));
 
 export const POD_SPEC_SHAPE: Shape = {
   containers: CONTAINER,

@@ -3,7 +3,13 @@ import { identify, isTerminating, type Identity } from '../../kube/object.js';
 import { balancedBy, BALANCER_SHAPE, serviceIn, serviceLabelsOf } from '../../kube/service-lb.js';
 import { schedulableOf, type Schedulable } from '../../kube/workloads/pod-set.js';
 import { HASH_LABELS } from '../../kube/workloads/template.js';
-import { claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
+import {
+  claimsPorts,
+  mayUseHostPorts,
+  trimWorkload,
+  workloadIn,
+  type Workload,
+} from '../../kube/workloads/workload.js';
 import type { KeepOptions, Kept } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
 import { overlay, project } from '../../text/shape.js';
@@ -66,7 +72,7 @@ export function keepClaimant(resource: Resource, { comparable }: KeepOptions): K
   const { object, identity } = resource;
   if (isTerminating(object)) return undefined;
   if (identity.kindId === 'Service') return keepService(resource);
-  const workload = resource.derive(workloadIn);
+  const workload = mayUseHostPorts(resource) ? resource.derive(workloadIn) : undefined;
   // Pods that outlive their template may hold ports that it no longer has.
   if (!workload || !(claimsPorts(workload) || workload.podSets.some((each) => each.keepsOldPods))) return undefined;
   const fields = trimWorkload(workload, comparable ? 'fingerprint' : 'none');

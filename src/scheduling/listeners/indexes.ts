@@ -7,31 +7,26 @@ import { idOf } from '../../kube/listeners/listeners.js';
 import { readNodePorts, NODE_PORT_SHAPE, type NodePort } from '../../kube/listeners/node-ports.js';
 import { isTerminating, type Identity } from '../../kube/object.js';
 import { PortSet } from '../../kube/port-set.js';
-import { authorshipOf, claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
+import {
+  authorshipOf,
+  claimsPorts,
+  mayUseHostPorts,
+  trimWorkload,
+  workloadIn,
+  type Workload,
+} from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
 import type { KeepOptions } from '../../state/indexes.js';
 import { linkedIndex } from '../../state/linked-index.js';
 import { saving } from '../../state/resource.js';
 import { spend } from '../../text/budget.js';
-import { remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
+import { sharedValue } from '../../text/shared-value.js';
 import { asFields } from '../../text/value.js';
 import { entryOf } from '../host-ports/entries.js';
 import { ClusterWithPorts, PortIndex, type PortIndexDefinition } from '../host-ports/port-index.js';
 import { LISTENERS, portsOf, PROGRAMS, type FactKind } from './facts.js';
 import type { UnseenPorts } from './port-sets.js';
-
-/** A list brings the pods of one workload together, so a short memory is enough for them to share what is saved. */
-const MAX_SHARED = 256;
-const MAX_SHARED_LENGTH = 2048;
-const recent = new Map<string, unknown>();
-
-function shared(facts: unknown): unknown {
-  const text = JSON.stringify(facts);
-  if (text.length > MAX_SHARED_LENGTH) return facts;
-  if (recent.size >= MAX_SHARED && !recent.has(text)) recent.clear();
-  return remember(recent, text, () => JSON.parse(text) as unknown);
-}
 
 function indexOf(
   kind: FactKind<UnseenPorts>,
@@ -41,7 +36,7 @@ function indexOf(
     kinds: WORKLOAD_KINDS,
     create: () => new PortIndex(),
     keep(resource, options) {
-      const workload = resource.derive(workloadIn);
+      const workload = mayUseHostPorts(resource) ? resource.derive(workloadIn) : undefined;
       if (!workload?.podSets.some((each) => kind.appliesTo(each))) return undefined;
       if (!wants(workload, options) || isTerminating(resource.object)) return undefined;
       const bySpec = portsOf(kind, workload);
@@ -54,7 +49,7 @@ function indexOf(
       if (!isKeptAnyway && podSets.every(({ hostPorts }) => hostPorts.size === 0)) return undefined;
       // The facts are saved for each copy.
       for (const { hostPorts, claims } of podSets) spend(2 * (hostPorts.size + claims.length));
-      const saved = saving(kind.name, shared(podSets.map(({ specPath }) => bySpec.get(specPath)?.facts)));
+      const saved = saving(kind.name, sharedValue(podSets.map(({ specPath }) => bySpec.get(specPath)?.facts)));
       const rest = isKeptAnyway ? undefined : trimWorkload(workload, options.comparable ? 'fingerprint' : 'none');
       return { fields: { ...rest, ...saved }, entry: entryOf(workload, podSets) };
     },

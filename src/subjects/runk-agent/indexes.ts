@@ -25,9 +25,9 @@ import { linkedIndex } from '../../state/linked-index.js';
 export const AGENT_INDEX = linkedIndex<readonly Agent[]>(
   WORKLOAD_KINDS,
   (resource) => {
+    if (isTerminating(resource.object) || authorshipOf(resource.object) === 'covered') return undefined;
     const agents = resource.derive(agentsIn);
-    const counts = agents.length > 0 && !isTerminating(resource.object) && authorshipOf(resource.object) !== 'covered';
-    return counts ? { fields: saveAgents(agents), entry: agents } : undefined;
+    return agents.length > 0 ? { fields: saveAgents(agents), entry: agents } : undefined;
   },
   // By each RBAC subject that reaches an agent, and by the key of each ConfigMap or Secret that it mounts.
   (agents) => agents.flatMap(({ account, mounts }) => [...subjectsOf(account), ...mounts.map(({ key }) => key)]),
