@@ -4,6 +4,16 @@ const [OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = [0x5b, 0x5d, 0x7b, 0x7d];
 
 /** The objects inside the list's `items` open at this depth: the list is 1, and `items` is 2. */
 const ITEM_DEPTH = 3;
+/** A field of an item's `metadata` opens at this one. */
+const METADATA_FIELD_DEPTH = ITEM_DEPTH + 2;
+const MANAGED_FIELDS = Buffer.from(',"managedFields":[');
+
+function endsInManagedFields(chunk: Buffer, end: number): boolean {
+  const start = end - MANAGED_FIELDS.length;
+  let matched = 0;
+  while (matched < MANAGED_FIELDS.length && chunk[start + matched] === MANAGED_FIELDS[matched]) matched++;
+  return matched === MANAGED_FIELDS.length;
+}
 
 /**
  * Cuts a JSON list into its items as the bytes arrive. A page of ConfigMaps can be hundreds of megabytes; parsing
@@ -14,33 +24,43 @@ export class ItemSplitter {
   #inItems = false;
   #inString = false;
   #escaped = false;
+  #inManagedFields = false;
   #item: Buffer[] | undefined;
   readonly #rest: Buffer[] = [];
+  readonly #skipsManagedFields: boolean;
+
+  /** With `skipsManagedFields`, an item's list of them may come out empty. */
+  constructor(skipsManagedFields = false) {
+    this.#skipsManagedFields = skipsManagedFields;
+  }
 
   /** The items that this chunk completes. */
   push(chunk: Buffer): Buffer[] {
     const items: Buffer[] = [];
     let start = 0;
-    let index = this.#inString ? this.#skipString(chunk, 0) : 0;
-    while (index < chunk.length) {
-      const byte = chunk[index++];
-      if (byte === QUOTE) {
-        index = this.#skipString(chunk, index);
-      } else if (byte === OPEN_MAP || byte === OPEN_LIST) {
-        if (++this.#depth === ITEM_DEPTH - 1) this.#inItems = byte === OPEN_LIST;
-        if (this.#depth !== ITEM_DEPTH || !this.#inItems) continue;
-        this.#rest.push(Buffer.from(chunk.subarray(start, index - 1)), Buffer.from('0'));
-        this.#item = [];
-        start = index - 1;
-      } else if ((byte === CLOSE_MAP || byte === CLOSE_LIST) && this.#depth-- === ITEM_DEPTH && this.#item) {
-        const last = chunk.subarray(start, index);
+    for (let index = this.#nextBracket(chunk, 0); index < chunk.length; index = this.#nextBracket(chunk, index + 1)) {
+      const byte = chunk[index];
+      const opens = byte === OPEN_MAP || byte === OPEN_LIST;
+      const depth = opens ? ++this.#depth : this.#depth--;
+      if (depth === ITEM_DEPTH - 1) {
+        this.#inItems = byte === OPEN_LIST;
+      } else if (depth === ITEM_DEPTH && this.#item) {
+        const last = chunk.subarray(start, index + 1);
         items.push(this.#item.length > 0 ? Buffer.concat([...this.#item, last]) : last);
         this.#item = undefined;
+        start = index + 1;
+      } else if (depth === ITEM_DEPTH && this.#inItems) {
+        this.#rest.push(Buffer.from(chunk.subarray(start, index)), Buffer.from('0'));
+        this.#item = [];
         start = index;
+      } else if (depth === METADATA_FIELD_DEPTH && this.#item && this.#skipsManagedFields) {
+        if (this.#inManagedFields) start = index;
+        this.#inManagedFields = endsInManagedFields(chunk, index + 1);
+        if (this.#inManagedFields) this.#item.push(chunk.subarray(start, index + 1));
       }
     }
-    if (this.#item) this.#item.push(chunk.subarray(start));
-    else this.#rest.push(Buffer.from(chunk.subarray(start)));
+    if (!this.#item) this.#rest.push(Buffer.from(chunk.subarray(start)));
+    else if (!this.#inManagedFields) this.#item.push(chunk.subarray(start));
     return items;
   }
 
@@ -49,19 +69,35 @@ export class ItemSplitter {
     return JSON.parse(Buffer.concat(this.#rest).toString());
   }
 
-  /** The index after the string's closing quote, or the end of the chunk. */
-  #skipString(chunk: Buffer, from: number): number {
+  /**
+   * The index of the next bracket or brace that `push` must see, or the end of the chunk. It counts the depth of the
+   * others. Every byte of a list goes through this loop.
+   */
+  #nextBracket(chunk: Buffer, from: number): number {
+    const { length } = chunk;
+    let depth = this.#depth;
+    let inString = this.#inString;
     let index = this.#escaped ? from + 1 : from;
-    while (index < chunk.length) {
-      const byte = chunk[index++];
-      if (byte === QUOTE) {
-        this.#inString = this.#escaped = false;
-        return index;
+    for (; index < length; index++) {
+      if (inString) {
+        while (index < length && chunk[index] !== QUOTE) index += chunk[index] === BACKSLASH ? 2 : 1;
+        if (index >= length) break;
+        inString = false;
+        continue;
       }
-      if (byte === BACKSLASH) index++;
+      const byte = chunk[index];
+      if (byte === QUOTE) inString = true;
+      else if (byte === OPEN_MAP || byte === OPEN_LIST) {
+        if (depth < ITEM_DEPTH || (depth === METADATA_FIELD_DEPTH - 1 && byte === OPEN_LIST)) break;
+        depth++;
+      } else if (byte === CLOSE_MAP || byte === CLOSE_LIST) {
+        if (depth <= ITEM_DEPTH || (depth === METADATA_FIELD_DEPTH && byte === CLOSE_LIST)) break;
+        depth--;
+      }
     }
-    this.#inString = true;
-    this.#escaped = index > chunk.length;
-    return chunk.length;
+    this.#depth = depth;
+    this.#inString = inString;
+    this.#escaped = index > length;
+    return index;
   }
 }

@@ -9,6 +9,7 @@ import { kindIdOf, type KubeObject } from '../kube/object.js';
 import { Resource } from '../state/resource.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
 import { list } from './list.js';
+import { maySkipManagedFields } from './managed-fields.js';
 
 export interface ClusterListing {
   /** A header, then the objects as a snapshot holds them. */
@@ -35,13 +36,14 @@ async function listPatiently(
     const kept = new Map<string, KubeObject>();
     let count = 0;
     try {
-      await list(client, kind, (object) => {
+      const put = (object: KubeObject): void => {
         const resource = new Resource(object);
         const reduced = forSnapshot(resource, config.trim);
         if (reduced) kept.set(resource.identity.key, reduced);
         observer.onObject?.(resource);
         observer.onProgress(resourceNameOf(kind), ++count);
-      });
+      };
+      await list(client, kind, { put, skipsManagedFields: maySkipManagedFields(kind, config.trim) });
       return [...kept.values()];
     } catch (error) {
       if (!(error instanceof ApiError) || attempt === ATTEMPTS || ![410, 429, 503].includes(error.status)) throw error;

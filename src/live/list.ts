@@ -33,19 +33,19 @@ export function collectionPath({ resource }: Kind, apiVersion: string, query: Re
   return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}/${resource}?${new URLSearchParams(query).toString()}`;
 }
 
-async function listVersion(
-  client: ApiClient,
-  kind: Kind,
-  apiVersion: string,
-  visit: (object: KubeObject) => void,
-): Promise<Bookmark> {
+export interface Receiver {
+  readonly put: (object: KubeObject) => void;
+  readonly skipsManagedFields: boolean;
+}
+
+async function listVersion(client: ApiClient, kind: Kind, apiVersion: string, receiver: Receiver): Promise<Bookmark> {
   for (let token: string | undefined; ;) {
     const query = { limit: String(PAGE_SIZE), ...(token === undefined ? {} : { continue: token }) };
-    const splitter = new ItemSplitter();
+    const splitter = new ItemSplitter(receiver.skipsManagedFields);
     for await (const chunk of (await client.stream(collectionPath(kind, apiVersion, query))) as AsyncIterable<Buffer>) {
       // The items of a built-in kind's list do not say what they are.
       for (const item of splitter.push(chunk))
-        visit(Object.assign(JSON.parse(item.toString()) as object, { apiVersion, kind: kind.kind }));
+        receiver.put(Object.assign(JSON.parse(item.toString()) as object, { apiVersion, kind: kind.kind }));
       // Let waiting reviews through.
       await setImmediate();
     }
@@ -74,18 +74,14 @@ async function confirmAbsent(client: ApiClient, kind: Kind): Promise<void> {
     throw new Error(`the server answers 404 for ${kind.resource} in ${served}, though every cluster has ${kind.kind}s`);
 }
 
-/** Visits every object of the kind, in all namespaces. Undefined if the cluster serves no version of it. */
-export async function list(
-  client: ApiClient,
-  kind: Kind,
-  visit: (object: KubeObject) => void,
-): Promise<Bookmark | undefined> {
+/** Hands over every object of the kind, in all namespaces. Undefined if the cluster serves no version of it. */
+export async function list(client: ApiClient, kind: Kind, receiver: Receiver): Promise<Bookmark | undefined> {
   const others = (kind.otherVersions ?? []).map((version) => `${groupOf(kind.apiVersion)}/${version}`);
   // Policies share one list of a kind, so an old version in one policy must not hide the objects from the others.
   const served = ALWAYS_SERVED.get(kindIdOf(kind)) ?? kind.apiVersion;
   for (const apiVersion of new Set([kind.apiVersion, ...others, served])) {
     try {
-      return await listVersion(client, kind, apiVersion, visit);
+      return await listVersion(client, kind, apiVersion, receiver);
     } catch (error) {
       if (statusOf(error) !== 404) throw error;
     }

@@ -8,6 +8,7 @@ import { TRIM_STEPS, type Trim, type Trimmed } from '../state/trim.js';
 import { TOO_MUCH_WORK, tryWithBudget } from '../text/budget.js';
 import { pick } from '../text/value.js';
 import type { ApiClient } from './client.js';
+import { maySkipManagedFields } from './managed-fields.js';
 import { Reflector, TIMING, type Log, type Sink, type Timing } from './reflector.js';
 
 export class LiveState {
@@ -20,7 +21,7 @@ export class LiveState {
     this.reflectors = new Map(
       distinctKinds(kinds).map((kind) => [
         kindIdOf(kind),
-        new Reflector(client, kind, this.#sink(kindIdOf(kind), trim, log), log, timing),
+        new Reflector(client, kind, this.#sink(kind, trim, log), log, timing),
       ]),
     );
   }
@@ -46,7 +47,8 @@ export class LiveState {
     for (const reflector of this.reflectors.values()) reflector.stop();
   }
 
-  #sink(kindId: string, trim: Trim, log: Log): Sink {
+  #sink(watched: Kind, trim: Trim, log: Log): Sink {
+    const kindId = kindIdOf(watched);
     const { stored } = this;
     let unlisted: Set<string> | undefined;
     /** By key, the `uid` and `generation` of each object that was too large. Until its spec changes, it is not read again. */
@@ -70,6 +72,7 @@ export class LiveState {
     }
 
     return {
+      skipsManagedFields: maySkipManagedFields(watched, trim),
       put: (object) => {
         const resource = new Resource(object);
         const { key } = resource.identity;

@@ -4,13 +4,12 @@ import { resourceNameOf, type Kind } from '../kube/kinds.js';
 import { isKubeObject, metadataOf, type KubeObject } from '../kube/object.js';
 import { asFields, asInteger, asString } from '../text/value.js';
 import { ApiError, causeOf, statusOf, type ApiClient } from './client.js';
-import { collectionPath, list, type Bookmark } from './list.js';
+import { collectionPath, list, type Bookmark, type Receiver } from './list.js';
 
 /** `absent` is for a kind that the cluster does not serve, as when a CRD is not installed. */
 export type Freshness = 'unsynced' | 'current' | 'absent' | 'stale' | 'forbidden';
 
-export interface Sink {
-  put(object: KubeObject): void;
+export interface Sink extends Receiver {
   delete(object: KubeObject): void;
   /** Starts a list. The function that it returns drops whatever has not been put since. */
   replace(): () => void;
@@ -96,7 +95,7 @@ export class Reflector {
     const isResuming = this.#bookmark !== undefined;
     if (!this.#bookmark) {
       const dropRest = this.#sink.replace();
-      this.#bookmark = await list(this.#client, this.kind, (object) => this.#sink.put(object));
+      this.#bookmark = await list(this.#client, this.kind, this.#sink);
       dropRest();
     }
     if (!this.#bookmark) {

@@ -165,7 +165,7 @@ export function reviews(kind, nodes) {
 
 /** A manifest as a person writes it. One in a hundred maps a port on the host network, and one in ten has a host port. */
 export function manifest(index) {
-  const hostPort = index % 10 === 0 ? 1000 + index : undefined;
+  const hostPort = index % 10 === 0 ? 11_000 + index : undefined;
   const spec = specFor(hostPort, 4);
   if (index % 100 === 0) spec.containers[0].ports[0].containerPort = 80;
   return deployment(`app-${index}`, { ...spec, hostNetwork: index % 100 === 0 });

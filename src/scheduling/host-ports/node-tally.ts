@@ -6,7 +6,7 @@ import { ENOUGH_BLOCKERS, type Blocker } from './blocker.js';
 import type { HostPortState } from './filter.js';
 
 /** A message names a few nodes, so a new daemon that is already denied need not find thousands. */
-const ENOUGH_NODES = 500;
+const ENOUGH_NODES = 200;
 
 const noNodesYet = (): ClusterNode[] => [];
 
