@@ -10,7 +10,7 @@ let discarded = 0;
 
 /** Left to itself, V8 lets the heap grow to four times what is live before it collects. */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=20');
 }
 
 /** Call when a large body has been answered. It leaves several times its size in garbage. */

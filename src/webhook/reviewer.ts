@@ -15,7 +15,7 @@ import { messageOf } from '../text/words.js';
 import type { AdmissionRequest } from './admission-review.js';
 import { RecentAdmissions } from './recent-admissions.js';
 
-/** Roughly half a second of work, out of the three seconds that the API server waits. */
+/** From half a second to a second or two of work, out of the three seconds that the API server waits. */
 const REVIEW_STEPS = 10_000_000;
 
 const ALLOWED: Verdict = { allowed: true, findings: [], audited: [], exempted: [], errors: [] };
