@@ -8,8 +8,8 @@ import { ratio } from './table.js';
 /** One Flux Kustomization of this many HelmReleases, each with a name and values of its own. */
 function repository(count) {
   const releases = Array.from({ length: count }, (_, index) => [
-    [`apps/${index}.yaml`, helmRelease(`app-${index}`, { values: { port: 10_000 + index } })],
-    [`values/${index}`, `port: ${10_000 + index}\n`],
+    [`apps/${index}.yaml`, helmRelease(`app-${index}`, { values: { port: 20_000 + index } })],
+    [`values/${index}`, `port: ${20_000 + index}\n`],
   ]);
   return scratch({
     ...chart('charts/agent'),
