@@ -36,7 +36,7 @@ export function toolsFor(namespace: string, annotations: object) {
     return { ...object, metadata };
   }
 
-  const apply = (apps: App[], flags: string[] = [], marksOf = (_: App) => ({})): Command => ({
+  const apply = (apps: App[], flags: string[] = [], marksOf: (app: App) => object = () => ({})): Command => ({
     ...kubectl('apply', ...WITHOUT_OPENAPI, '-f', '-', ...flags),
     objects: apps.map((app) => manifest(app, marksOf(app))),
   });
