@@ -53,7 +53,8 @@ function thisUpdate(before: JudgedPods, after: JudgedPods, change: WorkloadChang
   // A rollout that is stuck already gets no worse. Without pods and ReplicaSets, a rollback cannot be recognised.
   const neverDeny = earlier === 'stuck' || !cluster.knows(POD) || !cluster.knows(REPLICA_SET);
   const severity = stall.certain && stall.onEdge ? 'deny' : 'warn';
-  return [{ severity, neverDeny, ...describe('this update', after.podSet, stall), ...edits }];
+  const verb = stall.certain ? 'will stall' : 'may stall';
+  return [{ severity, neverDeny, ...describe('this update', after.podSet, stall, verb), ...edits }];
 }
 
 export default definePolicy({

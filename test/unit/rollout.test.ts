@@ -185,3 +185,10 @@ t.test('a pod that runs on a node which has been cordoned since', async (t) => {
   );
   t.same(conflicts(web({ replicas: 2 }), [...state, node('spare')]), [], 'unless there is another node');
 });
+
+t.test('a stall that depends on which old pod stops first only may happen', async (t) => {
+  const [before, after] = [web({ replicas: 2 }), web({ replicas: 2, image: 'app:2' })];
+  const said = (state) => findings('host-port-rollout', after, [state, podsOf(before, 2)], { oldObject: before });
+  t.match(said([node('n0', EDGE, { unschedulable: true }), node('n1'), node('n2')]), [/^warn: this update may stall/]);
+  t.match(said(fleet(2)), [/^deny: this update will stall/]);
+});
