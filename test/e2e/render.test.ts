@@ -179,8 +179,8 @@ t.test('cycles end, and nothing leaves the repository', async (t) => {
     'flux/a.yaml': fluxKustomization('up', '../'),
     'argo/a.yaml': application('values', { path: 'charts/agent', helm: { valueFiles: ['../../../outside.yaml'] } }),
     'flag/a.yaml': helmRelease('flag', { releaseName: '--output-dir=written' }),
-    'sibling/kustomization.yaml': 'resources: [../shared.txt]\n',
-    'shared.txt': daemonSet('shared', 9300),
+    'sibling/kustomization.yaml': 'resources: [../common.txt]\n',
+    'common.txt': daemonSet('shared', 9300),
     ...chart('charts/agent'),
     'state.yaml': STATE,
   };
