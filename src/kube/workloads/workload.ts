@@ -1,6 +1,6 @@
 import { project } from '../../text/shape.js';
 import { containsPlaceholder } from '../../text/unknown.js';
-import { asFields, asList, at, isFields, pick, type Fields } from '../../text/value.js';
+import { asFields, at, isFields, pick, type Fields } from '../../text/value.js';
 import { ALLOW_ANNOTATION } from '../allow-annotation.js';
 import { MANAGER_ANNOTATIONS, MANAGER_LABELS } from '../managers.js';
 import { controllerOf, identityOf, kindIdOf, metadataOf, type Identity, type KubeObject } from '../object.js';
@@ -35,16 +35,6 @@ export function workloadIn({ object, identity }: { object: KubeObject; identity:
 
 export function claimsPorts({ podSets }: Workload): boolean {
   return podSets.some(({ claims }) => claims.length > 0);
-}
-
-const hasHostPort = (container: unknown): boolean =>
-  asList(asFields(container).ports).some((port) => Boolean(asFields(port).hostPort));
-
-/** False for most of a cluster's objects, which are pods that never touch their node's ports, and need not be read. */
-export function mayUseHostPorts({ object, identity }: { object: KubeObject; identity: Identity }): boolean {
-  if (identity.kindId !== 'Pod') return true;
-  const { hostNetwork, containers, initContainers } = asFields(object.spec);
-  return Boolean(hostNetwork) || asList(containers).some(hasHostPort) || asList(initContainers).some(hasHostPort);
 }
 
 const MIRROR_POD = 'kubernetes.io/config.mirror';

@@ -142,7 +142,7 @@ export class Drain {
     const owners = [...this.#ownersOfPods].flatMap((key) => this.#controllers.get(key) ?? []);
     const withPods = new Set(owners.map((owner) => this.#topOf(owner)));
     const withoutPods = [...this.#controllers.values()].filter(
-      (each) => this.#topOf(each) === each && !withPods.has(each) && workloadTreeOf(cluster).countPods(each.key) === 0,
+      (each) => this.#topOf(each) === each && !withPods.has(each) && !workloadTreeOf(cluster).hasPods(each.key),
     );
     return withoutPods.flatMap((workload) =>
       expandCopies(workload.podSets, cluster).flatMap((podSet): Displaced | [] => {

@@ -3,17 +3,11 @@ import { identify, isTerminating, type Identity } from '../../kube/object.js';
 import { balancedBy, BALANCER_SHAPE, serviceIn, serviceLabelsOf } from '../../kube/service-lb.js';
 import { schedulableOf, type Schedulable } from '../../kube/workloads/pod-set.js';
 import { HASH_LABELS } from '../../kube/workloads/template.js';
-import {
-  claimsPorts,
-  mayUseHostPorts,
-  trimWorkload,
-  workloadIn,
-  type Workload,
-} from '../../kube/workloads/workload.js';
+import { claimsPorts, trimWorkload, workloadIn, type Workload } from '../../kube/workloads/workload.js';
 import type { KeepOptions, Kept } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
 import { overlay, project } from '../../text/shape.js';
-import { asFields, asString, at } from '../../text/value.js';
+import { asFields, asList, asString, at } from '../../text/value.js';
 import { storedPosition, type QueuePosition } from './queue.js';
 
 /** A workload that wants host ports. A pod that has no node yet is one too, and so is a Service under ServiceLB. */
@@ -62,6 +56,20 @@ export function entryOf(workload: Workload, podSets: readonly Schedulable[] = wo
   };
 }
 
+const hasHostPort = (container: unknown): boolean =>
+  asList(asFields(container).ports).some((port) => Boolean(asFields(port).hostPort));
+
+/** The workload, unless it is a pod that never touches its node's ports. Those are most of a cluster, and go unread. */
+export function portUserIn(resource: Resource): Workload | undefined {
+  const { hostNetwork, containers, initContainers } = asFields(resource.object.spec);
+  const mayUsePorts =
+    resource.identity.kindId !== 'Pod' ||
+    Boolean(hostNetwork) ||
+    asList(containers).some(hasHostPort) ||
+    asList(initContainers).some(hasHostPort);
+  return mayUsePorts ? resource.derive(workloadIn) : undefined;
+}
+
 function keepService(resource: Resource): Kept<PortEntry> | undefined {
   const service = resource.derive(serviceIn);
   if (!claimsPorts(service)) return undefined;
@@ -72,7 +80,7 @@ export function keepClaimant(resource: Resource, { comparable }: KeepOptions): K
   const { object, identity } = resource;
   if (isTerminating(object)) return undefined;
   if (identity.kindId === 'Service') return keepService(resource);
-  const workload = mayUseHostPorts(resource) ? resource.derive(workloadIn) : undefined;
+  const workload = portUserIn(resource);
   // Pods that outlive their template may hold ports that it no longer has.
   if (!workload || !(claimsPorts(workload) || workload.podSets.some((each) => each.keepsOldPods))) return undefined;
   const fields = trimWorkload(workload, comparable ? 'fingerprint' : 'none');

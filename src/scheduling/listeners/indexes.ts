@@ -7,14 +7,7 @@ import { idOf } from '../../kube/listeners/listeners.js';
 import { readNodePorts, NODE_PORT_SHAPE, type NodePort } from '../../kube/listeners/node-ports.js';
 import { isTerminating, type Identity } from '../../kube/object.js';
 import { PortSet } from '../../kube/port-set.js';
-import {
-  authorshipOf,
-  claimsPorts,
-  mayUseHostPorts,
-  trimWorkload,
-  workloadIn,
-  type Workload,
-} from '../../kube/workloads/workload.js';
+import { authorshipOf, claimsPorts, trimWorkload, type Workload } from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
 import type { KeepOptions } from '../../state/indexes.js';
 import { linkedIndex } from '../../state/linked-index.js';
@@ -23,7 +16,7 @@ import { spend } from '../../text/budget.js';
 import { project } from '../../text/shape.js';
 import { sharedValue } from '../../text/shared-value.js';
 import { asFields } from '../../text/value.js';
-import { entryOf } from '../host-ports/entries.js';
+import { entryOf, portUserIn } from '../host-ports/entries.js';
 import { ClusterWithPorts, PortIndex, type PortIndexDefinition } from '../host-ports/port-index.js';
 import { LISTENERS, portsOf, PROGRAMS, type FactKind } from './facts.js';
 import type { UnseenPorts } from './port-sets.js';
@@ -36,7 +29,7 @@ function indexOf(
     kinds: WORKLOAD_KINDS,
     create: () => new PortIndex(),
     keep(resource, options) {
-      const workload = mayUseHostPorts(resource) ? resource.derive(workloadIn) : undefined;
+      const workload = portUserIn(resource);
       if (!workload?.podSets.some((each) => kind.appliesTo(each))) return undefined;
       if (!wants(workload, options) || isTerminating(resource.object)) return undefined;
       const bySpec = portsOf(kind, workload);
