@@ -3,13 +3,29 @@ import { pino, type Logger } from 'pino';
 import { writeOrDrop } from '../io/print.js';
 import { printableJson } from '../text/words.js';
 
+/** A write costs about as much as a verdict. So in a burst, the lines after the first few leave together. */
+const BURST_LINES = 10;
+const BURST_MS = 100;
+
 let dropped = 0;
+let linesInBurst = 0;
 
 export const droppedLogLines = (): number => dropped;
 
+const countDropped = (): number => dropped++;
+
+function endBurst(): void {
+  linesInBurst = 0;
+  process.stdout.uncork();
+}
+
+function write(line: string): void {
+  if (linesInBurst === 0) setTimeout(endBurst, BURST_MS);
+  if (linesInBurst++ === BURST_LINES) process.stdout.cork();
+  writeOrDrop(process.stdout, printableJson(line), countDropped);
+}
+
 export function createLog(level: string): Logger {
-  return pino(
-    { level, base: undefined, formatters: { level: (label) => ({ level: label }) } },
-    { write: (line) => writeOrDrop(process.stdout, printableJson(line), () => dropped++) },
-  );
+  process.once('exit', endBurst);
+  return pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, { write });
 }
