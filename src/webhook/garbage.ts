@@ -8,9 +8,13 @@ const BYTES_PER_COLLECTION = 16 * 2 ** 20;
 let collect: (() => void) | undefined;
 let discarded = 0;
 
-/** Left to itself, V8 lets the heap grow to four times what is live before it collects. */
 export function keepHeapSmall(): void {
+  // Left to itself, V8 lets the heap grow to four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=20');
+  // The first list keeps most of what it reads. V8 would learn from that to put each review's garbage in the old heap.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  // So little of a review survives that waking other threads costs more than they save.
+  setFlagsFromString('--no-parallel-scavenge');
 }
 
 /** Call when a large body has been answered. It leaves several times its size in garbage. */
