@@ -4,16 +4,6 @@ const [OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = [0x5b, 0x5d, 0x7b, 0x7d];
 
 /** The objects inside the list's `items` open at this depth: the list is 1, and `items` is 2. */
 const ITEM_DEPTH = 3;
-/** A field of an item's `metadata` opens at this one. */
-const METADATA_FIELD_DEPTH = ITEM_DEPTH + 2;
-const MANAGED_FIELDS = Buffer.from(',"managedFields":[');
-
-function endsInManagedFields(chunk: Buffer, end: number): boolean {
-  const start = end - MANAGED_FIELDS.length;
-  let matched = 0;
-  while (matched < MANAGED_FIELDS.length && chunk[start + matched] === MANAGED_FIELDS[matched]) matched++;
-  return matched === MANAGED_FIELDS.length;
-}
 
 /**
  * Cuts a JSON list into its items as the bytes arrive. A page of ConfigMaps can be hundreds of megabytes; parsing
@@ -24,15 +14,9 @@ export class ItemSplitter {
   #inItems = false;
   #inString = false;
   #escaped = false;
-  #inManagedFields = false;
   #item: Buffer[] | undefined;
-  readonly #rest: Buffer[] = [];
-  readonly #skipsManagedFields: boolean;
-
-  /** With `skipsManagedFields`, an item's list of them may come out empty. */
-  constructor(skipsManagedFields = false) {
-    this.#skipsManagedFields = skipsManagedFields;
-  }
+  /** What lies outside the items, with one character for each byte, since a chunk may end inside a character. */
+  #rest = '';
 
   /** The items that this chunk completes. */
   push(chunk: Buffer): Buffer[] {
@@ -50,23 +34,19 @@ export class ItemSplitter {
         this.#item = undefined;
         start = index + 1;
       } else if (depth === ITEM_DEPTH && this.#inItems) {
-        this.#rest.push(Buffer.from(chunk.subarray(start, index)), Buffer.from('0'));
+        this.#rest += `${chunk.toString('latin1', start, index)}0`;
         this.#item = [];
         start = index;
-      } else if (depth === METADATA_FIELD_DEPTH && this.#item && this.#skipsManagedFields) {
-        if (this.#inManagedFields) start = index;
-        this.#inManagedFields = endsInManagedFields(chunk, index + 1);
-        if (this.#inManagedFields) this.#item.push(chunk.subarray(start, index + 1));
       }
     }
-    if (!this.#item) this.#rest.push(Buffer.from(chunk.subarray(start)));
-    else if (!this.#inManagedFields) this.#item.push(chunk.subarray(start));
+    if (this.#item) this.#item.push(chunk.subarray(start));
+    else this.#rest += chunk.toString('latin1', start);
     return items;
   }
 
   /** The list itself, with a 0 in place of each item. */
   end(): unknown {
-    return JSON.parse(Buffer.concat(this.#rest).toString());
+    return JSON.parse(Buffer.from(this.#rest, 'latin1').toString());
   }
 
   /**
@@ -88,10 +68,10 @@ export class ItemSplitter {
       const byte = chunk[index];
       if (byte === QUOTE) inString = true;
       else if (byte === OPEN_MAP || byte === OPEN_LIST) {
-        if (depth < ITEM_DEPTH || (depth === METADATA_FIELD_DEPTH - 1 && byte === OPEN_LIST)) break;
+        if (depth < ITEM_DEPTH) break;
         depth++;
       } else if (byte === CLOSE_MAP || byte === CLOSE_LIST) {
-        if (depth <= ITEM_DEPTH || (depth === METADATA_FIELD_DEPTH && byte === CLOSE_LIST)) break;
+        if (depth <= ITEM_DEPTH) break;
         depth--;
       }
     }

@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Kind } from '../kube/kinds.js';
+import { parseWithoutManagedFields, type JsonParser } from '../kube/managed-fields.js';
 import { groupOf, kindIdOf, type KubeObject } from '../kube/object.js';
+import type { Read } from '../state/indexes.js';
 import { KNOWN_KINDS } from '../subjects/registry.js';
 import { asFields, asString } from '../text/value.js';
 import { statusOf, type ApiClient } from './client.js';
@@ -35,17 +37,23 @@ export function collectionPath({ resource }: Kind, apiVersion: string, query: Re
 
 export interface Receiver {
   readonly put: (object: KubeObject) => void;
-  readonly skipsManagedFields: boolean;
+  readonly parse: JsonParser;
+}
+
+/** `named` are the kinds that policies read or judge. A user's policy may ask for any field of one that it names. */
+export function parserFor(kind: Kind, named: readonly Read[]): JsonParser {
+  const isWantedWhole = named.some((each) => !each.indexOnly && kindIdOf(each) === kindIdOf(kind));
+  return isWantedWhole ? JSON.parse : parseWithoutManagedFields;
 }
 
 async function listVersion(client: ApiClient, kind: Kind, apiVersion: string, receiver: Receiver): Promise<Bookmark> {
   for (let token: string | undefined; ;) {
     const query = { limit: String(PAGE_SIZE), ...(token === undefined ? {} : { continue: token }) };
-    const splitter = new ItemSplitter(receiver.skipsManagedFields);
+    const splitter = new ItemSplitter();
     for await (const chunk of (await client.stream(collectionPath(kind, apiVersion, query))) as AsyncIterable<Buffer>) {
       // The items of a built-in kind's list do not say what they are.
       for (const item of splitter.push(chunk))
-        receiver.put(Object.assign(JSON.parse(item.toString()) as object, { apiVersion, kind: kind.kind }));
+        receiver.put(Object.assign(receiver.parse(item.toString()) as object, { apiVersion, kind: kind.kind }));
       // Let waiting reviews through.
       await setImmediate();
     }

@@ -2,13 +2,14 @@
 import type { Knowledge } from '../state/cluster.js';
 import { distinctKinds, type Kind } from '../kube/kinds.js';
 import { identityOf, kindIdOf, metadataOf } from '../kube/object.js';
+import type { Read } from '../state/indexes.js';
 import { Resource } from '../state/resource.js';
 import { Store } from '../state/store.js';
 import { TRIM_STEPS, type Trim, type Trimmed } from '../state/trim.js';
 import { TOO_MUCH_WORK, tryWithBudget } from '../text/budget.js';
 import { pick } from '../text/value.js';
 import type { ApiClient } from './client.js';
-import { maySkipManagedFields } from './managed-fields.js';
+import { parserFor } from './list.js';
 import { Reflector, TIMING, type Log, type Sink, type Timing } from './reflector.js';
 
 export class LiveState {
@@ -17,11 +18,11 @@ export class LiveState {
   /** Called for each object that the API server shows to be stored. */
   onSeen: (key: string, resourceVersion: unknown) => void = () => undefined;
 
-  constructor(client: ApiClient, kinds: readonly Kind[], trim: Trim, log: Log, timing: Timing = TIMING) {
+  constructor(client: ApiClient, reads: readonly Read[], trim: Trim, log: Log, timing: Timing = TIMING) {
     this.reflectors = new Map(
-      distinctKinds(kinds).map((kind) => [
+      distinctKinds(reads).map((kind) => [
         kindIdOf(kind),
-        new Reflector(client, kind, this.#sink(kind, trim, log), log, timing),
+        new Reflector(client, kind, { ...this.#sink(kind, trim, log), parse: parserFor(kind, reads) }, log, timing),
       ]),
     );
   }
@@ -47,7 +48,7 @@ export class LiveState {
     for (const reflector of this.reflectors.values()) reflector.stop();
   }
 
-  #sink(watched: Kind, trim: Trim, log: Log): Sink {
+  #sink(watched: Kind, trim: Trim, log: Log): Omit<Sink, 'parse'> {
     const kindId = kindIdOf(watched);
     const { stored } = this;
     let unlisted: Set<string> | undefined;
@@ -72,7 +73,6 @@ export class LiveState {
     }
 
     return {
-      skipsManagedFields: maySkipManagedFields(watched, trim),
       put: (object) => {
         const resource = new Resource(object);
         const { key } = resource.identity;

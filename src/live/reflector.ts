@@ -139,7 +139,7 @@ export class Reflector {
   }
 
   #apply(line: string, bookmark: Bookmark): void {
-    const { type, object } = asFields(JSON.parse(line));
+    const { type, object } = asFields(this.#sink.parse(line));
     if (type === 'ERROR') {
       const { code, message, details } = asFields(object);
       throw new ApiError(

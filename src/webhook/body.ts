@@ -1,6 +1,7 @@
 /** Reads request bodies within limits that keep the process small, whatever arrives. */
 import { Transform } from 'node:stream';
 import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { JsonParser } from '../kube/managed-fields.js';
 import { discard } from './garbage.js';
 
 const MIB = 2 ** 20;
@@ -29,7 +30,7 @@ function hasTooManyValues(body: Buffer): boolean {
   return false;
 }
 
-export function acceptJson(app: FastifyInstance): void {
+export function acceptJson(app: FastifyInstance, parse: JsonParser): void {
   const classes = CLASSES.map((largest) => ({ largest, reserved: 0 }));
   const classOf = (size: number): (typeof classes)[number] | undefined =>
     size > ORDINARY ? classes.find(({ largest }) => size <= largest) : undefined;
@@ -80,7 +81,7 @@ export function acceptJson(app: FastifyInstance): void {
     }
     let value: unknown;
     try {
-      value = JSON.parse(body.toString());
+      value = parse(body.toString());
     } catch {
       // The parser's message would quote the body.
       return done(httpError(400, 'the body is not valid JSON'));

@@ -2,6 +2,7 @@
 import type { Server } from 'node:https';
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
 import type { Verdict } from '../engine/evaluate.js';
+import type { JsonParser } from '../kube/managed-fields.js';
 import { answer, readReview, type AdmissionRequest } from './admission-review.js';
 import { acceptJson, BODY_LIMIT, httpError } from './body.js';
 import type { Metrics } from './metrics.js';
@@ -13,6 +14,7 @@ export interface Health {
 }
 
 export interface Service extends Health {
+  readonly parse: JsonParser;
   readonly decide: (request: AdmissionRequest) => Verdict;
   /** While true, each answer closes its connection, so that the caller never meets one that is closing. */
   readonly isDraining: () => boolean;
@@ -72,7 +74,7 @@ export function webhookServer(service: Service): FastifyInstance<Server> {
     rejectUnauthorized: false,
   };
   const app = Fastify({ ...OPTIONS, https });
-  acceptJson(app);
+  acceptJson(app, service.parse);
   addHealthRoutes(app, service);
 
   app.setErrorHandler((error: FastifyError, _request, reply) => {

@@ -1,0 +1,16 @@
+/** An object's `managedFields` often take longer to parse than all the rest of it, and no built-in policy reads them. */
+
+export type JsonParser = (json: string) => unknown;
+
+/**
+ * As the API server writes them: never first in `metadata`, and with no list inside. A quote within a JSON string is
+ * escaped, so this cannot match a text that merely looks alike.
+ */
+const MANAGED_FIELDS = /,"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/g;
+
+/** The pattern needs memory for each string that it passes. */
+const MAX_LENGTH = 256 * 1024;
+
+/** Like `JSON.parse`, except that `managedFields` may be left out. */
+export const parseWithoutManagedFields: JsonParser = (json) =>
+  JSON.parse(json.length > MAX_LENGTH ? json : json.replace(MANAGED_FIELDS, ''));
