@@ -19,12 +19,12 @@ const STEPS_PER_FINDING = 50;
 
 /** Names one of a workload's several templates in a way that survives edits. Empty for kinds that have only one. */
 export function templateNameOf({ object }: Workload, { specPath }: PodSet): string {
-  const names = specPath.flatMap((step, index) => {
-    if (typeof step === 'string') return specPath[index - 1] === 'templatePool' ? step : [];
+  const names = specPath.map((step, index) => {
+    if (typeof step === 'string') return specPath[index - 1] === 'templatePool' ? step : undefined;
     const item = at(object, specPath.slice(0, index + 1));
     return isKubeObject(item) ? formatRef({ kind: item.kind, name: identityOf(item).name }) : String(step);
   });
-  return names.join('/');
+  return names.filter((name) => name !== undefined).join('/');
 }
 
 function inTemplate(name: string, finding: Finding): Finding {

@@ -32,6 +32,8 @@ function bySamePorts(blockers: Shortfall['blockers']): SamePorts[] {
 
 /** If nobody else has any of the ports, the pods are only in each other's way, and the first port stands for all. */
 export function blockedPorts(claims: readonly Claim[], blockers: Shortfall['blockers']): BlockedPorts[] {
+  // Most pods have one port, and whoever is in their way has it too.
+  if (claims.length === 1) return [{ claims: [...claims], blockers: [...blockers] }];
   const candidates = byPortNumber(claims, bySamePorts(blockers));
   const groups = new Map<string, BlockedPorts>();
   const distinct = [...new Map(claims.map((claim) => [claim.id + claim.hostIP, claim])).values()];

@@ -51,24 +51,26 @@ function acrossFleet(pods: JudgedPods, update: ReplacesPods | undefined, context
   const neverDeny =
     isUnconfirmed || caveat === 'unknown-runtime-class' || (judged.fleet !== undefined && !context.cluster.knows(POD));
   const stuck = ENDS_BY_ITSELF.has(caveat) ? undefined : stuckPods(pods, context);
-  const findings = blockedPorts(podSet.claims, blockers).flatMap(({ claims, blockers: inTheWay }) => {
+  const findings: Finding[] = [];
+  for (const { claims, blockers: inTheWay } of blockedPorts(podSet.claims, blockers)) {
     const wording = new ShortfallWording(pods, shortfall, inTheWay, context);
     const restsOnServiceLb =
       judged.workload.kindId === 'Service' ||
       (inTheWay.length > 0 && inTheWay.every(([{ uncertainty }]) => uncertainty === 'service-lb'));
-    return claims.map((claim): Finding => ({
-      severity: caveat || restsOnServiceLb ? 'warn' : 'deny',
-      neverDeny: neverDeny || restsOnServiceLb,
-      key: inTheWay.length > 0 ? `held:${claim.id}` : 'too-few-nodes',
-      ports: (inTheWay.length > 0 ? [claim] : podSet.claims).map(({ port }) => port),
-      includes: 'too-few-nodes',
-      magnitude: missing,
-      path: [...podSet.specPath, ...fieldOf(claim)],
-      message: wording.message(claim),
-      fix: wording.fix(claim),
-      ...anotherPort(claim, pods, shortfall, context),
-    }));
-  });
+    for (const claim of claims)
+      findings.push({
+        severity: caveat || restsOnServiceLb ? 'warn' : 'deny',
+        neverDeny: neverDeny || restsOnServiceLb,
+        key: inTheWay.length > 0 ? `held:${claim.id}` : 'too-few-nodes',
+        ports: (inTheWay.length > 0 ? [claim] : podSet.claims).map(({ port }) => port),
+        includes: 'too-few-nodes',
+        magnitude: missing,
+        path: [...podSet.specPath, ...fieldOf(claim)],
+        message: wording.message(claim),
+        fix: wording.fix(claim),
+        ...anotherPort(claim, pods, shortfall, context),
+      });
+  }
   return findings.map((finding) => withStuckPods(finding, stuck));
 }
 
@@ -111,7 +113,7 @@ export default definePolicy({
     const oldVersionOf = oldVersions(change);
     const repeatedByTemplate = new Map<Path, Finding[]>();
     const repeatedIn = (podSet: PodSet): Finding[] => {
-      if (podSet.replicas === 0) return withinPod(podSet);
+      if (podSet.replicas === 0 || podSet.claims.length === 1) return withinPod(podSet);
       return remember(repeatedByTemplate, podSet.specPath, () => withinPod(podSet));
     };
     return checkPodSets(workload, context, (podSet, judged) => {

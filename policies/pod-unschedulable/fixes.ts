@@ -24,11 +24,11 @@ const SPREAD = ['topologySpreadConstraints'];
 
 /** The resources of the pod as a whole if they name this one, and else of the container that asks for most of it. */
 function resourcesField({ spec }: PodSet, name: string): Path {
-  if (writtenRequests(spec.resources).has(name)) return ['resources'];
+  if (new Map(writtenRequests(spec.resources)).has(name)) return ['resources'];
   const asked = ['containers', 'initContainers'].flatMap((list) =>
     asList(spec[list]).map((container, index) => ({
       field: [list, index, 'resources'],
-      amount: amountOf(name, writtenRequests(asFields(container).resources).get(name) ?? '') ?? 0,
+      amount: amountOf(name, new Map(writtenRequests(asFields(container).resources)).get(name) ?? '') ?? 0,
     })),
   );
   return asked.sort((a, b) => b.amount - a.amount)[0]?.field ?? [];

@@ -41,7 +41,7 @@ export function nearMiss(
     return `${formatRef(misplaced)} grants them in ${misplaced.namespace ?? ''}, which is not runk.namespace`;
 
   const [local, everywhere] = [granteesAt(rbac, namespace), granteesAt(rbac, undefined)];
-  const firstOf = (grantees: ReadonlySet<Grantee>): Grantee | undefined => {
+  const firstOf = (grantees: Iterable<Grantee>): Grantee | undefined => {
     for (const grantee of grantees) if (isOurs(grantee.binding) && grants(grantee.binding)) return grantee;
     return undefined;
   };

@@ -102,30 +102,33 @@ export function evaluate(submission: Submission, environment: Environment): Verd
   const runner = new PolicyRunner(submission, cluster, settings, stage);
   let oldRunner: PolicyRunner | undefined;
 
+  function rule(found: readonly Finding[], policy: Policy, mode: Mode): void {
+    // The built-in policies allow for kinds that are not known. A user's policy may take one for empty.
+    const isBlind = policy.reads?.some((read) => !read.indexOnly && !cluster.knows(kindIdOf(read))) ?? false;
+    const mayDeny = !deleted && !neverDeny && !isBlind && authorship === 'direct';
+    const wouldDeny = (finding: Finding): boolean => mayDeny && proposedSeverity(finding, mode) === 'deny';
+    const old = found.some(wouldDeny) ? (oldRunner ??= runnerForOld(submission, environment)) : undefined;
+    const isInherited = old && inheritedFrom(old.run(policy));
+
+    const exemptions = settings.exemptions
+      .filter(({ entry, covers }) => entry.policy === policy.id && covers(identity))
+      .map(({ entry }) => entry);
+
+    for (const finding of found) {
+      const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy, settings) : WARNING;
+      const exemption = exempting(exemptions, finding, now);
+      // In Node.js 20, a spread that is followed by new fields takes several times as long.
+      const ruling: Ruling = Object.assign({}, finding, { policy: policy.id }, outcome, exemption);
+      (exemption?.exemptedBy ? exempted : mode === 'audit' ? audited : findings).push(ruling);
+    }
+  }
+
   for (const policy of environment.policies) {
     const mode = modeOf(settings, policy.id, identity.namespace);
     if (mode === 'off') continue;
     try {
       const found = runner.run(policy);
-      if (found.length === 0) continue;
-
-      // The built-in policies allow for kinds that are not known. A user's policy may take one for empty.
-      const isBlind = policy.reads?.some((read) => !read.indexOnly && !cluster.knows(kindIdOf(read))) ?? false;
-      const mayDeny = !deleted && !neverDeny && !isBlind && authorship === 'direct';
-      const wouldDeny = (finding: Finding): boolean => mayDeny && proposedSeverity(finding, mode) === 'deny';
-      const old = found.some(wouldDeny) ? (oldRunner ??= runnerForOld(submission, environment)) : undefined;
-      const isInherited = old && inheritedFrom(old.run(policy));
-
-      const exemptions = settings.exemptions
-        .filter(({ entry, covers }) => entry.policy === policy.id && covers(identity))
-        .map(({ entry }) => entry);
-
-      for (const finding of found) {
-        const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy, settings) : WARNING;
-        const exemption = exempting(exemptions, finding, now);
-        const ruling: Ruling = { ...finding, policy: policy.id, ...outcome, ...exemption };
-        (exemption?.exemptedBy ? exempted : mode === 'audit' ? audited : findings).push(ruling);
-      }
+      if (found.length > 0) rule(found, policy, mode);
     } catch (error) {
       if (error instanceof BudgetSpent) {
         const warnings = findings.map((each): Ruling => ({ ...each, ...WARNING, allowAnnotation: undefined }));

@@ -2,7 +2,7 @@
 import { kindIdOf } from '../kube/object.js';
 import type { Cluster } from '../state/cluster.js';
 import { KINDS_ON_REQUEST, SUBJECTS, triggersOf, type Subjects } from '../subjects/registry.js';
-import type { Submission } from '../subjects/subject.js';
+import type { Subject, Submission } from '../subjects/subject.js';
 import { remember } from '../text/memo.js';
 import { asFields } from '../text/value.js';
 import { clusterForPolicies, type Context, type Stage } from './context.js';
@@ -17,14 +17,16 @@ const isOptional = (value: unknown, type: string): boolean => value == null || t
 const canBeShown = (step: unknown): boolean =>
   typeof step === 'object' ? step === null || 'toString' in step : typeof step !== 'symbol';
 
+function isFinding(value: unknown): boolean {
+  const { severity, key, path, message, fix } = asFields(value);
+  const isText = typeof key === 'string' && typeof message === 'string' && typeof fix === 'string';
+  return isText && Array.isArray(path) && (severity === 'deny' || severity === 'warn');
+}
+
 /** Users' policies are plain JavaScript, so the types prove nothing about what they return. */
 function checked(found: unknown): readonly Finding[] {
+  if (Array.isArray(found) && found.length === 0) return NONE;
   if (found instanceof Promise) found.catch(() => undefined);
-  const isFinding = (value: unknown): boolean => {
-    const { severity, key, path, message, fix } = asFields(value);
-    const isText = [key, message, fix].every((field) => typeof field === 'string');
-    return isText && Array.isArray(path) && (severity === 'deny' || severity === 'warn');
-  };
   if (!Array.isArray(found) || !found.every(isFinding)) {
     throw new TypeError('check must return a list of findings, each with severity, key, path, message and fix');
   }
@@ -37,6 +39,18 @@ function checked(found: unknown): readonly Finding[] {
   return found as Finding[];
 }
 
+function check(policy: Policy, subject: unknown, context: Context): readonly Finding[] {
+  return checked((policy as PolicyOn<keyof Subjects>).check(subject as Subjects[keyof Subjects], context));
+}
+
+function checkEach(policy: Policy, subjects: readonly unknown[], context: Context): readonly Finding[] {
+  return subjects.flatMap((subject) => check(policy, subject, context));
+}
+
+function asksFor(policy: Policy, kindId: string): boolean {
+  return triggersOf(policy).some(({ kinds }) => kinds.some((kind) => kindIdOf(kind) === kindId));
+}
+
 /** Runs policies on one submission. It finds each kind of subject once, however many policies ask for it. */
 export class PolicyRunner {
   readonly #submission: Submission;
@@ -44,7 +58,12 @@ export class PolicyRunner {
   readonly #settings: Settings;
   readonly #stage: Stage;
   /** By the function that found them. */
-  readonly #found = new Map<unknown, readonly unknown[]>();
+  readonly #found = new Map<Subject<unknown>['find'], readonly unknown[]>();
+  readonly #find = (find: Subject<unknown>['find']): readonly unknown[] => find(this.#submission, this.#cluster);
+  readonly #mayName: Context['mayName'] = ({ namespace }) =>
+    this.#settings.nameOtherNamespaces ||
+    namespace === undefined ||
+    namespace === this.#submission.resource.identity.namespace;
 
   constructor(submission: Submission, cluster: Cluster, settings: Settings, stage: Stage) {
     this.#submission = submission;
@@ -65,12 +84,9 @@ export class PolicyRunner {
       nodeRoles: settings.nodeRoles,
       options: optionsOf(settings, policy),
       namespace,
-      mayName: (other) =>
-        settings.nameOtherNamespaces || other.namespace === undefined || other.namespace === namespace,
+      mayName: this.#mayName,
     };
-    const check = (subject: unknown): readonly Finding[] =>
-      checked((policy as PolicyOn<keyof Subjects>).check(subject as Subjects[keyof Subjects], context));
-    return subjects.length === 1 ? check(subjects[0]) : subjects.flatMap(check);
+    return subjects.length === 1 ? check(policy, subjects[0], context) : checkEach(policy, subjects, context);
   }
 
   #subjectsOf(policy: Policy): readonly unknown[] {
@@ -79,9 +95,7 @@ export class PolicyRunner {
     if (deleted && !subject.triggers.some(({ operations }) => operations.includes('DELETE'))) return NONE;
     const { kindId } = resource.identity;
     const mustAsk = subject.kindsComeFromPolicy === true || KINDS_ON_REQUEST.has(kindId);
-    if (mustAsk && !triggersOf(policy).some(({ kinds }) => kinds.some((kind) => kindIdOf(kind) === kindId)))
-      return NONE;
-    const find = subject.findFor?.get(policy.id) ?? subject.find;
-    return remember(this.#found, find, () => find(this.#submission, this.#cluster));
+    if (mustAsk && !asksFor(policy, kindId)) return NONE;
+    return remember(this.#found, subject.findFor?.get(policy.id) ?? subject.find, this.#find);
   }
 }

@@ -54,7 +54,8 @@ export const DEFAULT_SETTINGS: Settings = {
 export function modeOf(settings: Settings, policy: string, namespace?: string): Mode {
   const mode = settings.policies.get(policy)?.mode ?? settings.mode;
   if (mode === 'off' || namespace === undefined) return mode;
-  return settings.namespaces.find(({ covers }) => covers(namespace, policy))?.mode ?? mode;
+  for (const override of settings.namespaces) if (override.covers(namespace, policy)) return override.mode;
+  return mode;
 }
 
 export function enabledPolicies(policies: readonly Policy[], settings: Settings): Policy[] {

@@ -71,6 +71,7 @@ export function fieldOf(port: DeclaredPort): Path {
 
 /** Pairs of one pod's claims that collide. Each claim is paired with at most one earlier claim. */
 export function repeatedClaims(claims: readonly Claim[]): { first: Claim; second: Claim }[] {
+  if (claims.length < 2) return [];
   spend(3 * claims.length);
   const earlier = new Map<string, Claim[]>();
   const pairs: { first: Claim; second: Claim }[] = [];

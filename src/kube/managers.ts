@@ -2,7 +2,7 @@
  * Who manages an object: the release, application or controller that created it, and that deletes it once it is no
  * longer wanted. Each tool leaves its own labels or annotations on what it applies.
  */
-import { asFields, asString } from '../text/value.js';
+import { asString, isFields } from '../text/value.js';
 import { controllerOf, metadataOf, type KubeObject } from './object.js';
 
 interface Mark {
@@ -65,11 +65,11 @@ export interface Manager {
 
 /** An object can have several, as when Flux installs a Helm release. */
 export function managersOf(object: KubeObject): Manager[] {
-  const metadata = metadataOf(object);
+  const { labels, annotations } = metadataOf(object);
   const managers: Manager[] = [];
   for (const { tool, field, keys, releasePart } of MARKS) {
-    const marks = asFields(metadata[field]);
-    if (asString(marks[keys[0]]) === undefined) continue;
+    const marks = field === 'labels' ? labels : annotations;
+    if (!isFields(marks) || asString(marks[keys[0]]) === undefined) continue;
     const id = keys.map((key) => asString(marks[key]) ?? '').join('/');
     managers.push({ tool, id: releasePart?.exec(id)?.[0] ?? id });
   }

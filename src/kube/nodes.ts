@@ -1,4 +1,5 @@
-import type { Shape } from '../text/shape.js';
+import { project, type Shape } from '../text/shape.js';
+import { sharedValue } from '../text/shared-value.js';
 import { asFields, asInteger, asList, asString, asStringMap, at } from '../text/value.js';
 import { identityOf, labelsOf, type KubeObject } from './object.js';
 import type { Labels, Term } from './selector.js';
@@ -49,15 +50,16 @@ export const NODE_SHAPE: Shape = {
   metadata: { labels: true },
   spec: { unschedulable: true, taints: { key: true, value: true, effect: true } },
   status: {
-    nodeInfo: { kubeletVersion: true, containerRuntimeVersion: true },
-    capacity: true,
-    allocatable: true,
+    // Nodes of one kind have equal ones.
+    nodeInfo: (info) => sharedValue(project(info, { kubeletVersion: true, containerRuntimeVersion: true })),
+    capacity: sharedValue,
+    allocatable: sharedValue,
     daemonEndpoints: (endpoints) => (movedKubeletPort(endpoints) ? endpoints : undefined),
   },
 };
 
 function quantitiesOf(node: KubeObject, field: string): Record<string, string> {
-  return Object.fromEntries(asStringMap(at(node, ['status', field])));
+  return sharedValue(Object.fromEntries(asStringMap(at(node, ['status', field]))));
 }
 
 export function readNode(object: KubeObject): ClusterNode {

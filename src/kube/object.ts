@@ -29,18 +29,23 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
-/** One review or list asks about the same kind many times over, and a new string must be hashed again for each lookup. */
-let lastKind = { apiVersion: '', kind: '', id: '' };
+/** By kind. Every review asks about the same few, and a new string would be hashed again for each lookup. */
+const knownIds = new Map<string, { apiVersion: string; id: string }>();
+/** A request can name any kind at all. */
+const MAX_KNOWN_IDS = 256;
+const MAX_KNOWN_LENGTH = 256;
 
 /** `Pod`, `Deployment.apps`: a kind with its group, as kubectl writes it. */
 export function kindIdOf({ apiVersion, kind }: { readonly apiVersion: string; readonly kind: string }): string {
+  const known = knownIds.get(kind);
+  if (known?.apiVersion === apiVersion) return known.id;
   if (!apiVersion.includes('/')) return kind;
-  if (kind !== lastKind.kind || apiVersion !== lastKind.apiVersion) {
-    // Before 1.16 the workload kinds were also served from `extensions`, and were the same objects.
-    const group = apiVersion.startsWith('extensions/') && kind !== 'Ingress' ? 'apps' : groupOf(apiVersion);
-    lastKind = { apiVersion, kind, id: `${kind}.${group}` };
-  }
-  return lastKind.id;
+  // Before 1.16 the workload kinds were also served from `extensions`, and were the same objects.
+  const group = apiVersion.startsWith('extensions/') && kind !== 'Ingress' ? 'apps' : groupOf(apiVersion);
+  const id = [kind, group].join('.');
+  if (knownIds.size === MAX_KNOWN_IDS) knownIds.clear();
+  if (kind.length + apiVersion.length <= MAX_KNOWN_LENGTH) knownIds.set(kind, { apiVersion, id });
+  return id;
 }
 
 export function metadataOf(object: KubeObject): Fields {
@@ -52,7 +57,13 @@ export function labelsOf(object: KubeObject): Map<string, string> {
 }
 
 export function keyOf(kindId: string, namespace: string | undefined, name: string): string {
-  return `${kindId}/${namespace ?? ''}/${name}`;
+  // A template literal would leave the string in pieces, which take more memory and are slower to look up.
+  return [kindId, namespace ?? '', name].join('/');
+}
+
+/** The part of `identityOfKey` that it takes to look the object up. */
+export function lookupOf(key: string): Pick<Identity, 'kindId' | 'key'> {
+  return { kindId: key.slice(0, key.indexOf('/')), key };
 }
 
 export function identify(kindId: string, namespace: string | undefined, name: string): Identity {
@@ -100,13 +111,15 @@ export function isTerminating(object: KubeObject): boolean {
   return metadataOf(object).deletionTimestamp != null;
 }
 
+const isController = (owner: unknown): owner is KubeObject => isKubeObject(owner) && owner.controller === true;
+
+/** The entry of `ownerReferences` for the owner that manages this object. */
+export function controllerReferenceOf(object: KubeObject): KubeObject | undefined {
+  return asList(metadataOf(object).ownerReferences).find(isController);
+}
+
 /** The owner that manages this object. */
 export function controllerOf(object: KubeObject): Identity | undefined {
-  const metadata = metadataOf(object);
-  for (const owner of asList(metadata.ownerReferences)) {
-    if (isKubeObject(owner) && owner.controller === true) {
-      return identify(kindIdOf(owner), asString(metadata.namespace), asString(owner.name) ?? '');
-    }
-  }
-  return undefined;
+  const owner = controllerReferenceOf(object);
+  return owner && identify(kindIdOf(owner), asString(metadataOf(object).namespace), asString(owner.name) ?? '');
 }

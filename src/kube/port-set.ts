@@ -8,7 +8,10 @@ export interface Address {
   readonly hostIP: string;
 }
 
-type Range = [from: number, to: number];
+interface Range {
+  readonly from: number;
+  to: number;
+}
 
 /** The ports that are claimed for one protocol on one IP address. The ranges are sorted and do not touch. */
 interface Binding {
@@ -21,8 +24,8 @@ function toRanges(ports: number[]): Range[] {
   const ranges: Range[] = [];
   for (const port of ports.sort((a, b) => a - b)) {
     const last = ranges.at(-1);
-    if (last && port <= last[1] + 1) last[1] = port;
-    else ranges.push([port, port]);
+    if (last && port <= last.to + 1) last.to = port;
+    else ranges.push({ from: port, to: port });
   }
   return ranges;
 }
@@ -31,16 +34,18 @@ function touches(ranges: readonly Range[], from: number, to: number): boolean {
   spend(1);
   for (let low = 0, high = ranges.length; low < high;) {
     const middle = (low + high) >> 1;
-    const [start, end] = ranges[middle] ?? [0, 0];
-    if (end < from) low = middle + 1;
-    else if (start > to) high = middle;
+    const range = ranges[middle];
+    if (!range || range.to < from) low = middle + 1;
+    else if (range.from > to) high = middle;
     else return true;
   }
   return false;
 }
 
 function rangesOverlap(a: readonly Range[], b: readonly Range[]): boolean {
-  return a.length > b.length ? rangesOverlap(b, a) : a.some(([from, to]) => touches(b, from, to));
+  if (a.length > b.length) return rangesOverlap(b, a);
+  for (const { from, to } of a) if (touches(b, from, to)) return true;
+  return false;
 }
 
 /** As `HostPortInfo.CheckConflict` in kube-scheduler's framework/types.go: no IP address stands for all of them. */
@@ -57,7 +62,7 @@ function bindingsOf(addresses: readonly Address[]): Binding[] {
   const [only] = addresses;
   // Most pods have one port, and every review reads one of these.
   if (only && addresses.length === 1) {
-    return [{ protocol: only.protocol, hostIP: only.hostIP, ranges: [[only.port, only.port]] }];
+    return [{ protocol: only.protocol, hostIP: only.hostIP, ranges: [{ from: only.port, to: only.port }] }];
   }
   const groups = new Map<string, { protocol: string; hostIP: string; ports: number[] }>();
   for (const { protocol, hostIP, port } of addresses) {
@@ -87,21 +92,31 @@ export class PortSet {
 
   /** Equal for sets of the same ports, in whatever order they were written. */
   get key(): string {
-    return (this.#key ??= this.#bindings
-      .map(({ protocol, hostIP, ranges }) => `${protocol} ${hostIP} ${ranges.join(' ')}`)
-      .join(';'));
+    if (this.#key !== undefined) return this.#key;
+    let key = '';
+    for (const { protocol, hostIP, ranges } of this.#bindings) {
+      key += `;${protocol} ${hostIP}`;
+      for (const { from, to } of ranges) key += ` ${from}-${to}`;
+    }
+    return (this.#key = key);
   }
 
   /** Whether a pod with these ports keeps the address from being used. */
   blocks(address: Address): boolean {
-    return this.#bindings.some((each) => canCollide(each, address) && touches(each.ranges, address.port, address.port));
+    for (const each of this.#bindings) {
+      if (canCollide(each, address) && touches(each.ranges, address.port, address.port)) return true;
+    }
+    return false;
   }
 
   /** Whether a pod with these ports and a pod with the others cannot share a node. */
   overlaps(other: PortSet): boolean {
-    return this.#bindings.some((ours) =>
-      other.#bindings.some((theirs) => canCollide(ours, theirs) && rangesOverlap(ours.ranges, theirs.ranges)),
-    );
+    for (const ours of this.#bindings) {
+      for (const theirs of other.#bindings) {
+        if (canCollide(ours, theirs) && rangesOverlap(ours.ranges, theirs.ranges)) return true;
+      }
+    }
+    return false;
   }
 
   /** The IP addresses on which it has this port. */
@@ -114,7 +129,7 @@ export class PortSet {
   /** Each run of neighbouring ports, as its first address and its last port. */
   ranges(): (Address & { readonly lastPort: number })[] {
     return this.#bindings.flatMap(({ protocol, hostIP, ranges }) =>
-      ranges.map(([port, lastPort]) => ({ protocol, hostIP, port, lastPort })),
+      ranges.map(({ from, to }) => ({ protocol, hostIP, port: from, lastPort: to })),
     );
   }
 
@@ -122,7 +137,7 @@ export class PortSet {
   ids(): string[] {
     const ids: string[] = [];
     for (const { protocol, ranges } of this.#bindings) {
-      for (const [from, to] of ranges) for (let port = from; port <= to; port++) ids.push(`${port}/${protocol}`);
+      for (const { from, to } of ranges) for (let port = from; port <= to; port++) ids.push(`${port}/${protocol}`);
     }
     return ids;
   }

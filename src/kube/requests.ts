@@ -1,6 +1,6 @@
 /** What a pod asks of its node, as `PodRequests` in kubernetes/component-helpers resource/helpers.go adds it up. */
 import { containsPlaceholder, hasPlaceholder } from '../text/unknown.js';
-import { asFields, asList, asStringMap, type Fields } from '../text/value.js';
+import { asFields, asList, asScalarText, at, stringEntriesOf, type Fields } from '../text/value.js';
 import { parseQuantity } from './quantity.js';
 
 export interface Request {
@@ -10,6 +10,7 @@ export interface Request {
 }
 
 type Amounts = Map<string, number>;
+type Written = [name: string, quantity: string];
 
 /** As `IsExtendedResourceName`: a name with a domain, other than Kubernetes' own. */
 export function isExtendedResource(name: string): boolean {
@@ -33,23 +34,29 @@ export function amountOf(name: string, text: string): number | undefined {
 }
 
 /** A limit stands in for a request that is absent, unless a placeholder may hide that request. */
-export function writtenRequests(resources: unknown): Map<string, string> {
+export function writtenRequests(resources: unknown): Written[] {
   const { requests, limits } = asFields(resources);
-  const written = asStringMap(requests);
-  if (limits == null || hasPlaceholder(requests) || [...written.keys()].some(hasPlaceholder)) return written;
-  for (const [name, text] of asStringMap(limits)) if (!written.has(name)) written.set(name, text);
+  const written = stringEntriesOf(requests);
+  if (limits == null || hasPlaceholder(requests) || written.some(([name]) => hasPlaceholder(name))) return written;
+  for (const limit of stringEntriesOf(limits)) if (!isRequested(limit[0], resources)) written.push(limit);
   return written;
 }
 
-/** An amount that is not known counts as 0, so a total is the least that the pod may ask for. */
-function amountsOf(written: ReadonlyMap<string, string>): Amounts {
-  const amounts: Amounts = new Map();
-  for (const [name, text] of written) if (!hasPlaceholder(name)) amounts.set(name, amountOf(name, text) ?? 0);
-  return amounts;
+function isRequested(name: string, resources: unknown): boolean {
+  return asScalarText(at(resources, ['requests', name])) !== undefined;
 }
 
-function addTo(total: Amounts, more: Amounts): Amounts {
-  for (const [name, amount] of more) total.set(name, (total.get(name) ?? 0) + amount);
+/** An amount that is not known counts as 0, so a total is the least that the pod may ask for. */
+function amountsOf(written: readonly Written[]): Request[] {
+  return written
+    .filter(([name]) => !hasPlaceholder(name))
+    .map(([name, text]) => ({ name, amount: amountOf(name, text) ?? 0 }));
+}
+
+const requestsOf = (part: unknown): Request[] => amountsOf(writtenRequests(asFields(part).resources));
+
+function addTo(total: Amounts, more: readonly Request[]): Amounts {
+  for (const { name, amount } of more) total.set(name, (total.get(name) ?? 0) + amount);
   return total;
 }
 
@@ -59,18 +66,15 @@ function listOf(amounts: Amounts): Request[] {
 
 /** Sidecars run beside the init containers that follow them, and beside the main ones. */
 function containerTotals({ containers, initContainers }: Fields): Amounts {
-  const requestsOf = (container: unknown): Amounts => amountsOf(writtenRequests(asFields(container).resources));
   const running: Amounts = new Map();
-  const initSteps: Amounts[] = [];
+  const duringInit: Request[] = [];
   for (const container of asList(initContainers)) {
     const own = requestsOf(container);
     if (asFields(container).restartPolicy === 'Always') addTo(running, own);
-    else initSteps.push(new Map(Array.from(own, ([name, amount]) => [name, amount + (running.get(name) ?? 0)])));
+    else for (const { name, amount } of own) duringInit.push({ name, amount: amount + (running.get(name) ?? 0) });
   }
   for (const container of asList(containers)) addTo(running, requestsOf(container));
-  for (const step of initSteps) {
-    for (const [name, amount] of step) running.set(name, Math.max(amount, running.get(name) ?? 0));
-  }
+  for (const { name, amount } of duringInit) running.set(name, Math.max(amount, running.get(name) ?? 0));
   return running;
 }
 
@@ -78,28 +82,27 @@ function containerTotals({ containers, initContainers }: Fields): Amounts {
 export function readRequests(spec: Fields): Request[] {
   const totals = containerTotals(spec);
   if (spec.resources == null) return listOf(totals);
-  const requested = asStringMap(asFields(spec.resources).requests);
-  for (const [name, amount] of amountsOf(writtenRequests(spec.resources))) {
+  for (const { name, amount } of requestsOf(spec)) {
     // The limit of the whole pod is its request only if no container names that resource.
-    if (requested.has(name) || !totals.has(name)) totals.set(name, amount);
+    if (isRequested(name, spec.resources) || !totals.has(name)) totals.set(name, amount);
   }
   return listOf(totals);
 }
 
+function mayAskMore(part: unknown): boolean {
+  const { resources } = asFields(part);
+  if (!containsPlaceholder(resources)) return false;
+  return hasPlaceholder(resources) || containsPlaceholder([asFields(resources).requests, writtenRequests(resources)]);
+}
+
 /** Whether a placeholder may make the pod ask for more than `readRequests` gives. */
 export function hasUnknownRequests(spec: Fields): boolean {
-  return [spec, ...asList(spec.containers), ...asList(spec.initContainers)].some((part) => {
-    const { resources } = asFields(part);
-    if (!containsPlaceholder(resources)) return false;
-    return (
-      hasPlaceholder(resources) || containsPlaceholder([asFields(resources).requests, [...writtenRequests(resources)]])
-    );
-  });
+  return mayAskMore(spec) || asList(spec.containers).some(mayAskMore) || asList(spec.initContainers).some(mayAskMore);
 }
 
 /** `overhead` is the `overhead.podFixed` of a RuntimeClass. */
 export function withOverhead(requests: readonly Request[], overhead: ReadonlyMap<string, string>): Request[] {
-  return listOf(addTo(new Map(requests.map(({ name, amount }) => [name, amount])), amountsOf(overhead)));
+  return listOf(addTo(new Map(), [...requests, ...amountsOf([...overhead])]));
 }
 
 /** Requests that fit any node. The names stay, since an admission plugin may grant tolerations for them. */

@@ -1,7 +1,7 @@
 /** Label and node selectors. */
 import { spend } from '../text/budget.js';
 import { remember } from '../text/memo.js';
-import { asFields, asList, asString, asStringMap } from '../text/value.js';
+import { asFields, asList, asString, stringEntriesOf } from '../text/value.js';
 
 export interface Requirement {
   readonly key: string;
@@ -69,9 +69,7 @@ export function implies(term: Term, wanted: Requirement): boolean {
 }
 
 export function readLabels(labels: unknown): Requirement[] {
-  const requirements: Requirement[] = [];
-  if (labels != null) asStringMap(labels).forEach((value, key) => requirements.push(equals(key, value)));
-  return requirements;
+  return stringEntriesOf(labels).map(([key, value]) => equals(key, value));
 }
 
 export function readExpressions(expressions: unknown): Requirement[] {

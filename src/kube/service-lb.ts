@@ -10,7 +10,8 @@ import type { Workload } from './workloads/workload.js';
 const PREFIX = 'svccontroller.k3s.cattle.io/';
 export const ENABLE_LABEL = `${PREFIX}enablelb`;
 export const POOL_LABEL = `${PREFIX}lbpool`;
-const SERVICE_LABELS = [`${PREFIX}svcnamespace`, `${PREFIX}svcname`];
+const NAMESPACE_LABEL = `${PREFIX}svcnamespace`;
+const NAME_LABEL = `${PREFIX}svcname`;
 const PRIORITY = `${PREFIX}priorityclassname`;
 const TOLERATIONS = `${PREFIX}tolerations`;
 
@@ -69,13 +70,14 @@ export function serviceIn({ object, identity }: { object: KubeObject; identity: 
 
 /** The labels by which an svclb DaemonSet or pod names its Service. */
 export function serviceLabelsOf(object: KubeObject): Fields {
-  return pick(metadataOf(object).labels, SERVICE_LABELS);
+  return pick(metadataOf(object).labels, [NAMESPACE_LABEL, NAME_LABEL]);
 }
 
 /** The Service that ServiceLB made this DaemonSet or pod for. */
 export function balancedBy(object: KubeObject): Identity | undefined {
   const labels = asFields(metadataOf(object).labels);
-  const [namespace, name] = SERVICE_LABELS.map((label) => asString(labels[label]));
+  const namespace = asString(labels[NAMESPACE_LABEL]);
+  const name = namespace && asString(labels[NAME_LABEL]);
   const isNamed = namespace !== undefined && name !== undefined && !hasPlaceholder(namespace + name);
   return isNamed ? identify('Service', namespace, name) : undefined;
 }

@@ -1,7 +1,7 @@
 /** The cluster's nodes, indexed by label. */
 import { NODE } from '../kube/kinds.js';
 import { matchesAny, NODE_SHAPE, readNode, type ClusterNode } from '../kube/nodes.js';
-import { keyOf } from '../kube/object.js';
+import { identityOfKey, keyOf } from '../kube/object.js';
 import { matches, type Term } from '../kube/selector.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Index, IndexDefinition } from '../state/indexes.js';
@@ -20,25 +20,29 @@ interface Candidates {
 }
 
 export class Fleet implements Index<ClusterNode> {
-  readonly #byKey = new Map<string, ClusterNode>();
+  readonly #byName = new Map<string, ClusterNode>();
   readonly #byLabel = new NestedMultiMap<ClusterNode>();
   readonly #byRole = new Map<readonly Term[], Set<ClusterNode>>();
   readonly #selections = new Map<string, unknown>();
 
   get size(): number {
-    return this.#byKey.size;
+    return this.#byName.size;
   }
 
   all(): Iterable<ClusterNode> {
-    return this.#byKey.values();
+    return this.#byName.values();
   }
 
   named(name: string): ClusterNode | undefined {
-    return this.#byKey.get(keyOf('Node', undefined, name));
+    return this.#byName.get(name);
   }
 
   valuesOf(label: string): Iterable<string> {
     return this.#byLabel.get(label)?.keys() ?? [];
+  }
+
+  hasLabel(label: string): boolean {
+    return this.#byLabel.get(label) !== undefined;
   }
 
   hasValue(label: string, value: string): boolean {
@@ -74,7 +78,9 @@ export class Fleet implements Index<ClusterNode> {
 
   /** At least as many as `select` would give, found without looking at any node. */
   countCandidates(terms: readonly Term[]): number {
-    return terms.reduce((sum, term) => sum + this.#candidates(term).count, 0);
+    let count = 0;
+    for (const term of terms) count += this.#candidates(term).count;
+    return count;
   }
 
   /** Keeps an answer that depends on nothing but the key and the nodes, until a node changes. */
@@ -91,24 +97,25 @@ export class Fleet implements Index<ClusterNode> {
       const byValue = this.#byLabel.get(key);
       const distinct = values.length > 1 ? [...new Set(values)] : values;
       const groups = byValue ? distinct.map((value) => byValue.get(value)) : [];
-      const count = groups.reduce((sum, group) => sum + group.size, 0);
+      let count = 0;
+      for (const { size } of groups) count += size;
       if (count < (narrowest?.count ?? this.size)) narrowest = { groups, count };
     }
     return narrowest ?? { groups: [this.all()], count: this.size };
   }
 
-  add(key: string, node: ClusterNode): void {
+  add(_key: string, node: ClusterNode): void {
     this.#selections.clear();
-    this.#byKey.set(key, node);
+    this.#byName.set(node.name, node);
     for (const [label, value] of node.labels) this.#byLabel.add(label, value, node);
     for (const [role, members] of this.#byRole) if (matchesAny(node, role)) members.add(node);
   }
 
   delete(key: string): void {
-    const node = this.#byKey.get(key);
+    const node = key.startsWith('Node/') ? this.named(identityOfKey(key).name) : undefined;
     if (!node) return;
     this.#selections.clear();
-    this.#byKey.delete(key);
+    this.#byName.delete(node.name);
     for (const [label, value] of node.labels) this.#byLabel.delete(label, value, node);
     for (const members of this.#byRole.values()) members.delete(node);
   }
@@ -123,7 +130,7 @@ export const NODE_INDEX: IndexDefinition<Fleet, ClusterNode> = {
 /** Nodes among a set of files change a fleet that is known. They never make it known. */
 function changedFleet(cluster: Cluster): Fleet {
   const fleet = new Fleet();
-  for (const store of [cluster.stored, ...cluster.incoming]) {
+  for (const store of cluster.stores) {
     for (const node of store.index(NODE_INDEX).all()) {
       const key = keyOf('Node', undefined, node.name);
       if (cluster.storeOf({ kindId: 'Node', key }) === store) fleet.add(key, node);

@@ -6,7 +6,7 @@ import { hasUnappliedChanges } from '../kube/workloads/overrides.js';
 import type { PodSet } from '../kube/workloads/pod-set.js';
 import type { Workload } from '../kube/workloads/workload.js';
 import type { Cluster } from '../state/cluster.js';
-import { Derivable, remember } from '../text/memo.js';
+import { Derivable } from '../text/memo.js';
 import { expandCopies } from './copies.js';
 import { Eligibility } from './eligibility.js';
 import { isAboutFit, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
@@ -62,13 +62,15 @@ export class JudgedWorkload extends Derivable {
   pods(podSet: PodSet): JudgedPods | undefined {
     const { placement, template } = podSet;
     if (!placement) return undefined;
-    return remember(this.#pods, podSet, () => {
-      // What a CRD changes for one site is often the requests, and those changes are not worked out.
-      const known = hasUnappliedChanges(template)
-        ? { ...placement, requests: withoutAmounts(placement.requests) }
-        : placement;
-      return new JudgedPods(this, podSet, this.#eligibilityOf(known, this.workload.namespace));
-    });
+    const known = this.#pods.get(podSet);
+    if (known) return known;
+    // What a CRD changes for one site is often the requests, and those changes are not worked out.
+    const sure = hasUnappliedChanges(template)
+      ? { ...placement, requests: withoutAmounts(placement.requests) }
+      : placement;
+    const pods = new JudgedPods(this, podSet, this.#eligibilityOf(sure, this.workload.namespace));
+    this.#pods.set(podSet, pods);
+    return pods;
   }
 }
 

@@ -56,7 +56,7 @@ export function leftOver<N>(groups: readonly Group<N>[]): number {
 }
 
 /** The nodes that the groups cannot do without, however their pods move, each with the groups that could use it. */
-export function neededNodes<N, G extends Group<N>>(groups: readonly (G & Group<N>)[]): Map<N, ReadonlySet<G>> {
+export function neededNodes<N, G extends Group<N>>(groups: readonly (G & Group<N>)[]): Map<N, Iterable<G>> {
   const { taken } = match<N>(groups);
   const users = new MultiMap<N, G>();
   for (const group of groups) for (const node of group.nodes) users.add(node, group);

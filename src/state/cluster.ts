@@ -1,5 +1,5 @@
 import type { Kind } from '../kube/kinds.js';
-import { identityOfKey, keyOf, kindIdOf, mayBeSame, type Identity, type KubeObject } from '../kube/object.js';
+import { keyOf, kindIdOf, lookupOf, mayBeSame, type Identity, type KubeObject } from '../kube/object.js';
 import { Derivable } from '../text/memo.js';
 import { hasPlaceholder } from '../text/unknown.js';
 import type { KeyedIndex } from './indexes.js';
@@ -43,12 +43,15 @@ export class Cluster extends Derivable {
   readonly layers: Layers;
   readonly stored: Store;
   readonly incoming: readonly Store[];
+  /** `stored`, and then the incoming ones. */
+  readonly stores: readonly Store[];
 
   constructor(layers: Layers) {
     super();
     this.layers = layers;
     this.stored = layers.stored;
     this.incoming = layers.incoming ?? [];
+    this.stores = [this.stored, ...this.incoming];
   }
 
   knows(kindId: string): boolean {
@@ -101,8 +104,12 @@ export class Cluster extends Derivable {
   objects(kind: Kind): KubeObject[] | undefined {
     const kindId = kindIdOf(kind);
     if (!this.knows(kindId)) return undefined;
-    const versions = [this.stored, ...this.incoming.toReversed()].flatMap((store) => [...store.ofKind(kindId)]);
-    return [...new Map(versions).values()].filter((object) => object !== undefined);
+    let versions = this.stored.ofKind(kindId);
+    for (const store of this.incoming.toReversed()) {
+      const newer = store.ofKind(kindId);
+      if (newer.size > 0) versions = new Map([...versions, ...newer]);
+    }
+    return [...versions.values()].filter((object) => object !== undefined);
   }
 
   object(kind: Kind, namespace: string | undefined, name: string): KubeObject | undefined {
@@ -113,13 +120,13 @@ export class Cluster extends Derivable {
 
   /** What the index has for the latest version of the object with this key. */
   entry<Entry>(index: KeyedIndex<Entry>, key: string): Entry | undefined {
-    return this.storeOf(identityOfKey(key))?.index(index).get(key);
+    return this.storeOf(lookupOf(key))?.index(index).get(key);
   }
 
   /** What the index has for the latest version of every object. */
   entries<Entry>(index: KeyedIndex<Entry>): Entry[] {
     return [this.stored, ...this.incoming.toReversed()].flatMap((store) =>
-      [...store.index(index)].filter(([key]) => this.storeOf(identityOfKey(key)) === store).map(([, entry]) => entry),
+      [...store.index(index)].filter(([key]) => this.storeOf(lookupOf(key)) === store).map(([, entry]) => entry),
     );
   }
 }

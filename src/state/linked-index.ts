@@ -1,6 +1,6 @@
 /** An index by object key that also finds entries by what they refer to, such as the agents that mount a ConfigMap. */
 import type { Kind } from '../kube/kinds.js';
-import { identityOfKey } from '../kube/object.js';
+import { lookupOf } from '../kube/object.js';
 import type { Cluster } from './cluster.js';
 import { EntriesByKey, type IndexDefinition, type KeyedIndex } from './indexes.js';
 import { MultiMap } from '../text/multi-map.js';
@@ -36,6 +36,16 @@ export function linkedIndex<Entry>(
   return { kinds, keep, create: () => new LinkedEntries(linksOf) };
 }
 
+/** Whether `linkedEntries` has any entry for the link. */
+export function isLinked<Entry>(cluster: Cluster, definition: LinkedIndex<Entry>, link: string): boolean {
+  for (const store of cluster.stores) {
+    for (const key of store.index(definition).keysByLink.get(link)) {
+      if (cluster.storeOf(lookupOf(key)) === store) return true;
+    }
+  }
+  return false;
+}
+
 /** The entries that have one of the links, for the latest version of each object. A caller may stop at the first. */
 export function* linkedEntries<Entry>(
   cluster: Cluster,
@@ -48,7 +58,7 @@ export function* linkedEntries<Entry>(
     for (const link of new Set(links)) {
       for (const key of index.keysByLink.get(link)) {
         const entry = index.get(key);
-        if (entry === undefined || seen.has(key) || cluster.storeOf(identityOfKey(key)) !== store) continue;
+        if (entry === undefined || seen.has(key) || cluster.storeOf(lookupOf(key)) !== store) continue;
         seen.add(key);
         yield entry;
       }

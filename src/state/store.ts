@@ -7,6 +7,9 @@ type Key = Pick<Identity, 'kindId' | 'key'>;
 
 const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 
+const create = (definition: IndexDefinition): Index<unknown> => definition.create();
+const noObjects = (): Map<string, KubeObject | undefined> => new Map();
+
 /** Trimmed objects and their indexes. Files, snapshots and watches all fill one of these. */
 export class Store {
   /** By kind, then key. An undefined value says that the object is being removed. */
@@ -28,7 +31,7 @@ export class Store {
   }
 
   index<I extends Index<Entry>, Entry>(definition: IndexDefinition<I, Entry>): I {
-    return remember(this.#indexes, definition, () => definition.create()) as I;
+    return remember(this.#indexes, definition, create) as I;
   }
 
   /** `arrival` is given for an object that the cluster does not hold yet. */
@@ -49,6 +52,6 @@ export class Store {
 
   #set(identity: Key, object: KubeObject | undefined): void {
     this.delete(identity);
-    remember(this.#objects, identity.kindId, () => new Map<string, KubeObject | undefined>()).set(identity.key, object);
+    remember(this.#objects, identity.kindId, noObjects).set(identity.key, object);
   }
 }

@@ -20,15 +20,20 @@ export type Trim = (resource: Resource, options?: KeepOptions) => Trimmed | unde
 /** The server trims objects between reviews, which wait meanwhile. So trimming one may take half of what a review may. */
 export const TRIM_STEPS = 5_000_000;
 
+const NAMED_FIELDS = ['name', 'namespace', 'creationTimestamp', 'deletionTimestamp'];
+const UNNAMED_FIELDS = ['generateName', ...NAMED_FIELDS];
+const OWNER_FIELDS = ['apiVersion', 'kind', 'name', 'controller'];
+
 /** The object's identity and owner, with the given fields. */
 export function stubOf(object: KubeObject, fields: unknown = {}): KubeObject {
   const all = metadataOf(object);
-  const metadata = pick(all, ['name', 'generateName', 'namespace', 'creationTimestamp', 'deletionTimestamp']);
-  if (metadata.name !== undefined) delete metadata.generateName;
+  const metadata = pick(all, all.name == null ? UNNAMED_FIELDS : NAMED_FIELDS);
   const owner = asList(all.ownerReferences).find((each) => asFields(each).controller === true);
-  if (owner) metadata.ownerReferences = sharedValue([pick(owner, ['apiVersion', 'kind', 'name', 'controller'])]);
-  const { metadata: more, ...rest } = asFields(fields);
-  return { apiVersion: object.apiVersion, kind: object.kind, metadata: { ...metadata, ...asFields(more) }, ...rest };
+  if (owner) metadata.ownerReferences = sharedValue([pick(owner, OWNER_FIELDS)]);
+  Object.assign(metadata, asFields(fields).metadata);
+  const stub = { apiVersion: object.apiVersion, kind: object.kind, metadata, ...asFields(fields) };
+  stub.metadata = metadata;
+  return stub;
 }
 
 /** A new version that no index has a use for. It still has to replace the old version, which one may have had. */

@@ -1,13 +1,20 @@
+interface Derived {
+  readonly work: unknown;
+  readonly result: unknown;
+  readonly earlier: Derived | undefined;
+}
+
 /** A base for objects that do not change, and from which several parts of the code work out the same things. */
 export class Derivable {
-  #results: Map<unknown, unknown> | undefined;
+  /** Each review makes many such objects and derives a few things from each, so a chain is cheaper than a Map. */
+  #latest: Derived | undefined;
 
   /** Runs the function on this object the first time, and gives the same result after that. */
   derive<T>(work: (source: this) => T): T {
-    const results = (this.#results ??= new Map<unknown, unknown>());
-    let result = results.get(work);
-    if (result === undefined && !results.has(work)) results.set(work, (result = work(this)));
-    return result as T;
+    for (let each = this.#latest; each; each = each.earlier) if (each.work === work) return each.result as T;
+    const result = work(this);
+    this.#latest = { work, result, earlier: this.#latest };
+    return result;
   }
 }
 
@@ -19,10 +26,10 @@ interface Store<K, V> {
 }
 
 /** The map's value for the key, which is made and stored if there is none yet. */
-export function remember<K, V>(map: Store<K, V>, key: K, make: () => V): V {
+export function remember<K, V>(map: Store<K, V>, key: K, make: (key: K) => V): V {
   const known = map.get(key);
   if (known !== undefined || map.has(key)) return known as V;
-  const made = make();
+  const made = make(key);
   map.set(key, made);
   return made;
 }
@@ -30,5 +37,5 @@ export function remember<K, V>(map: Store<K, V>, key: K, make: () => V): V {
 /** The same function, which works on each object once. The objects must not change. */
 export function oncePerObject<Source extends object, T>(work: (source: Source) => T): (source: Source) => T {
   const results = new WeakMap<Source, T>();
-  return (source) => remember(results, source, () => work(source));
+  return (source) => remember(results, source, work);
 }

@@ -1,15 +1,15 @@
-const NONE: ReadonlySet<never> = new Set();
+import { NO_MEMBERS, withMember, withoutMember, type Members } from './members.js';
 
 /** A set of values for each key. A key leaves with its last value, so churn never grows the map. */
 export class MultiMap<K, V> {
-  readonly #sets = new Map<K, Set<V>>();
+  readonly #sets = new Map<K, Members<V>>();
 
   get size(): number {
     return this.#sets.size;
   }
 
-  get(key: K): ReadonlySet<V> {
-    return this.#sets.get(key) ?? NONE;
+  get(key: K): Members<V> {
+    return this.#sets.get(key) ?? NO_MEMBERS;
   }
 
   keys(): Iterable<K> {
@@ -17,14 +17,11 @@ export class MultiMap<K, V> {
   }
 
   add(key: K, value: V): void {
-    const set = this.#sets.get(key);
-    if (set) set.add(value);
-    else this.#sets.set(key, new Set([value]));
+    this.#sets.set(key, withMember(this.get(key), value));
   }
 
   delete(key: K, value: V): void {
-    const set = this.#sets.get(key);
-    if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
+    if (withoutMember(this.get(key), value).size === 0) this.#sets.delete(key);
   }
 }
 

@@ -1,4 +1,4 @@
-import { isFields } from './value.js';
+import { at, isFields } from './value.js';
 
 /**
  * The part of a value to keep: `true` keeps all of it, a function gives what to keep, and a mapping names fields
@@ -26,7 +26,6 @@ export function project(value: unknown, shape: Shape): unknown {
 export function overlay(base: unknown, top: unknown): unknown {
   if (Array.isArray(base) && Array.isArray(top)) return top.map((item, index) => overlay(base[index], item));
   if (!isFields(base) || !isFields(top)) return top ?? base;
-  const joined = new Map(Object.entries(base));
-  for (const [name, field] of Object.entries(top)) joined.set(name, overlay(joined.get(name), field));
-  return Object.fromEntries(joined);
+  const joined = Object.keys(top).map((name) => [name, overlay(at(base, [name]), top[name])] as const);
+  return Object.fromEntries([...Object.entries(base), ...joined]);
 }

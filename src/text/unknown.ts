@@ -23,9 +23,12 @@ const MAX_DEPTH = 32;
 /** Whether any key or value inside this one has a placeholder. */
 export function containsPlaceholder(value: unknown, depth = 0): boolean {
   if (depth > MAX_DEPTH) return false;
-  if (Array.isArray(value)) return value.some((item) => containsPlaceholder(item, depth + 1));
-  if (!isFields(value)) return hasPlaceholder(value);
-  return Object.keys(value).some((key) => hasPlaceholder(key) || containsPlaceholder(value[key], depth + 1));
+  if (typeof value !== 'object' || value === null) return hasPlaceholder(value);
+  if (isFields(value)) {
+    for (const key of Object.keys(value))
+      if (hasPlaceholder(key) || containsPlaceholder(value[key], depth + 1)) return true;
+  } else for (const item of value as unknown[]) if (containsPlaceholder(item, depth + 1)) return true;
+  return false;
 }
 
 /** The text before the first placeholder and after the last. Undefined when there is none. */

@@ -14,6 +14,11 @@ export function asFields(value: unknown): Fields {
   return isFields(value) ? value : NO_FIELDS;
 }
 
+/** Whether it is a mapping that is not empty. */
+export function hasFields(value: unknown): value is Fields {
+  return isFields(value) && Object.keys(value).length > 0;
+}
+
 export function asList(value: unknown): readonly unknown[] {
   return Array.isArray(value) ? value : NO_ITEMS;
 }
@@ -35,17 +40,25 @@ export function asStrings(value: unknown): string[] {
   return asList(value).filter((item) => typeof item === 'string');
 }
 
-/** Users' keys go into a Map, where `__proto__` is a key like any other. A null value is the empty string. */
-export function asStringMap(value: unknown): Map<string, string> {
-  const map = new Map<string, string>();
-  const fields = asFields(value);
-  for (const key of Object.keys(fields)) {
-    const item = fields[key];
-    if (typeof item === 'string') map.set(key, item);
-    else if (item === null) map.set(key, '');
-    else if (typeof item === 'number' || typeof item === 'boolean') map.set(key, String(item));
+/** A value of a mapping of strings, such as a label's. Null is the empty string. */
+export function asScalarText(value: unknown): string | undefined {
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  return typeof value === 'string' ? value : value === null ? '' : undefined;
+}
+
+export function stringEntriesOf(value: unknown): [key: string, text: string][] {
+  const entries: [string, string][] = [];
+  if (!isFields(value)) return entries;
+  for (const key of Object.keys(value)) {
+    const text = asScalarText(value[key]);
+    if (text !== undefined) entries.push([key, text]);
   }
-  return map;
+  return entries;
+}
+
+/** Users' keys go into a Map, where `__proto__` is a key like any other. */
+export function asStringMap(value: unknown): Map<string, string> {
+  return new Map(stringEntriesOf(value));
 }
 
 /** The value at a path, following own properties only. */

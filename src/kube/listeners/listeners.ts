@@ -2,7 +2,7 @@
 import { remember } from '../../text/memo.js';
 import type { Path } from '../../text/source.js';
 import { hasPlaceholder } from '../../text/unknown.js';
-import { asFields, asInteger, asList, asString, type Fields } from '../../text/value.js';
+import { asFields, asInteger, asList, asString, at, type Fields } from '../../text/value.js';
 import { fieldOf } from '../claims.js';
 import type { Address } from '../port-set.js';
 import type { PodSet } from '../workloads/pod-set.js';
@@ -32,19 +32,23 @@ export const idOf = ({ port, protocol }: Omit<Address, 'hostIP'>): string => `${
 
 /** The containers that run as long as the pod does, each with its path from the pod spec. */
 export function runningContainers(spec: Fields): { container: Fields; path: Path }[] {
-  return ['containers', 'initContainers'].flatMap((list) =>
-    asList(spec[list])
-      .map((container, index) => ({ container: asFields(container), path: [list, index] }))
-      .filter(({ container }) => list === 'containers' || container.restartPolicy === 'Always'),
-  );
+  const inList = (list: string): { container: Fields; path: Path }[] =>
+    asList(spec[list]).map((container, index) => ({ container: asFields(container), path: [list, index] }));
+  return [
+    ...inList('containers'),
+    ...inList('initContainers').filter(({ container }) => container.restartPolicy === 'Always'),
+  ];
 }
 
 const DAEMON_PORTS = new Set(DAEMONS.flatMap(({ ports }) => ports.map(({ port }) => port)));
 
+const PROBES = ['livenessProbe', 'readinessProbe', 'startupProbe'];
+const PROBE_KINDS = ['httpGet', 'tcpSocket', 'grpc'];
+
 /** A probe that names a host may check on another machine, or on one of the node's daemons. */
 function probesOf(container: Fields): Omit<Mention, 'container'>[] {
-  return ['livenessProbe', 'readinessProbe', 'startupProbe'].flatMap((name) =>
-    ['httpGet', 'tcpSocket', 'grpc'].flatMap((kind) => {
+  return PROBES.filter((name) => container[name] != null).flatMap((name) =>
+    PROBE_KINDS.filter((kind) => at(container, [name, kind]) != null).flatMap((kind) => {
       const { port: written, host } = asFields(asFields(container[name])[kind]);
       const port = asInteger(written);
       const hostIP = readHost(asString(host) ?? '');
@@ -74,8 +78,8 @@ function readMentions({ spec, claims }: PodSet): Mention[] {
       path: option.path,
     }));
     return [...named, ...probesOf(container)].map((each) => ({
-      ...each,
       container: name,
+      ...each,
       path: [...path, ...each.path],
     }));
   });

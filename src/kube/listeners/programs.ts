@@ -1,6 +1,6 @@
 /** Tells when two containers run one program with one configuration, and so listen on the same ports. */
-import { createHash } from 'node:crypto';
 import { spend } from '../../text/budget.js';
+import { hashOf } from '../../text/hash.js';
 import { hasPlaceholder } from '../../text/unknown.js';
 import { asFields, asList, asString, at, type Fields } from '../../text/value.js';
 import { remember } from '../../text/memo.js';
@@ -34,7 +34,7 @@ const INJECTED = '/var/run/secrets/';
 function configurationOf(container: Fields, volumes: ReadonlyMap<unknown, Fields>, namespace = ''): unknown {
   // Two objects of one name in different namespaces may hold different ports.
   const originOf = (source: unknown): unknown[] =>
-    ORIGINS.flatMap((path) => (at(source, path) == null ? [] : [namespace, at(source, path)]));
+    ORIGINS.filter((path) => at(source, path) != null).flatMap((path) => [namespace, at(source, path)]);
   const variables = asList(container.env).map(asFields);
   const mounts = asList(container.volumeMounts)
     .map(asFields)
@@ -71,7 +71,7 @@ export function readPrograms(
     const configuration = JSON.stringify(configurationOf(container, volumes, namespace));
     spend(configuration.length >> 2);
     if (hasPlaceholder(configuration)) return [];
-    const digest = createHash('sha256').update(configuration).digest('hex').slice(0, 16);
+    const digest = hashOf(configuration, 16);
     return { container: name, digest, ports: [...ports].sort((a, b) => a - b) };
   });
 }

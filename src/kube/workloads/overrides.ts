@@ -1,5 +1,5 @@
 /** What the CRDs share that change their template for each pool or group. */
-import { createHash } from 'node:crypto';
+import { hashOf } from '../../text/hash.js';
 import { oncePerObject, remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
 import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
@@ -51,9 +51,7 @@ const MARK = ['metadata', 'labels', 'landfall.dev/overrides'];
 export function markedWith(template: Fields, changes: unknown): Fields {
   const canonical = withoutDefaults({ changes }, []);
   if (canonical === null) return template;
-  const mark = containsPlaceholder(changes)
-    ? UNKNOWN
-    : createHash('sha256').update(JSON.stringify(canonical)).digest('hex');
+  const mark = containsPlaceholder(changes) ? UNKNOWN : hashOf(JSON.stringify(canonical));
   return withValue(template, MARK, mark);
 }
 

@@ -6,7 +6,7 @@ import { writtenRequests } from '../requests.js';
 /** A container's limit matters only where it stands in for a request. */
 function requestsOnly(resources: unknown): unknown {
   const requests = writtenRequests(resources);
-  return requests.size > 0 ? { requests: Object.fromEntries(requests) } : undefined;
+  return requests.length > 0 ? { requests: Object.fromEntries(requests) } : undefined;
 }
 
 const REQUIRED: Shape = { requiredDuringSchedulingIgnoredDuringExecution: true };

@@ -1,9 +1,9 @@
 /** How to tell that a pod template has changed, when only hashes of the old one are kept. */
-import { createHash } from 'node:crypto';
 import { spend } from '../../text/budget.js';
+import { hashOf } from '../../text/hash.js';
 import { oncePerObject } from '../../text/memo.js';
 import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
-import { asFields, asString, asStringMap, at, withValue, type Fields } from '../../text/value.js';
+import { asFields, asString, at, stringEntriesOf, withValue, type Fields } from '../../text/value.js';
 import { canonicalJson, leavesOf, withoutDefaults } from './template-defaults.js';
 
 const FINGERPRINT = 'landfall.dev/template-fingerprint';
@@ -15,17 +15,22 @@ export const HASH_LABELS: ReadonlyMap<string, string> = new Map([
   ['rollouts-pod-template-hash', 'Rollout.argoproj.io'],
 ]);
 
-const annotationsOf = (template: unknown): Fields => asFields(at(template, ['metadata', 'annotations']));
+export const REVISION_LABELS: readonly string[] = [...HASH_LABELS.keys()];
+
+const ANNOTATIONS = ['metadata', 'annotations'];
+
+const annotationsOf = (template: unknown): Fields => asFields(at(template, ANNOTATIONS));
 
 function hashText(text: string, length = 16): string {
   spend(40 + (text.length >> 4));
-  return createHash('sha256').update(text).digest('hex').slice(0, length);
+  return hashOf(text, length);
 }
 
 const hash = (value: unknown, length?: number): string => hashText(JSON.stringify(value), length);
 
 function canonicalWithoutAnnotations(template: Fields): unknown {
-  return withoutDefaults(withValue(template, ['metadata', 'annotations'], undefined), [...HASH_LABELS.keys()]);
+  const hasAnnotations = at(template, ANNOTATIONS) !== undefined;
+  return withoutDefaults(hasAnnotations ? withValue(template, ANNOTATIONS, undefined) : template, REVISION_LABELS);
 }
 
 /**
@@ -37,7 +42,12 @@ export const fingerprintOf = oncePerObject((template: Fields): string => {
   if (kept !== undefined) return kept;
   const rest = hashText(canonicalJson(canonicalWithoutAnnotations(template)));
   // Salted with the rest, so that a short value cannot be guessed by itself.
-  return [rest, ...Array.from(asStringMap(annotationsOf(template)), (entry) => hash([rest, entry])).sort()].join(' ');
+  return [
+    rest,
+    ...stringEntriesOf(annotationsOf(template))
+      .map((entry) => hash([rest, entry]))
+      .sort(),
+  ].join(' ');
 });
 
 /** Which fields a template has. The keys and values are hashes, and the key of an annotation starts with `@`. */
@@ -69,7 +79,7 @@ const outlineOf = oncePerObject((template: Fields): Outline | undefined => {
   }
   const leaves = [
     ...leavesOf(canonicalWithoutAnnotations(template)).map((leaf) => ({ ...leaf, id: hash(leaf.path, 8) })),
-    ...Array.from(asStringMap(annotations), ([path, value]) => ({ path, value, id: `@${hash(path, 8)}` })),
+    ...stringEntriesOf(annotations).map(([path, value]) => ({ path, value, id: `@${hash(path, 8)}` })),
   ];
   return {
     fields: new Map(leaves.map(({ id, value }) => [id, hash(value, 8)])),

@@ -1,13 +1,21 @@
 import { project } from '../../text/shape.js';
 import { containsPlaceholder } from '../../text/unknown.js';
-import { asFields, at, isFields, pick, type Fields } from '../../text/value.js';
+import { asFields, at, hasFields, isFields, pick, type Fields } from '../../text/value.js';
 import { ALLOW_ANNOTATION } from '../allow-annotation.js';
 import { MANAGER_ANNOTATIONS, MANAGER_LABELS } from '../managers.js';
-import { controllerOf, identityOf, kindIdOf, metadataOf, type Identity, type KubeObject } from '../object.js';
+import {
+  controllerOf,
+  controllerReferenceOf,
+  identityOf,
+  kindIdOf,
+  metadataOf,
+  type Identity,
+  type KubeObject,
+} from '../object.js';
 import { BUILT_IN_READERS, type WorkloadReader } from './built-in.js';
 import { CRD_READERS } from './crds.js';
 import type { PodSet } from './pod-set.js';
-import { comparableMetadata, HASH_LABELS, type Comparability } from './template.js';
+import { comparableMetadata, REVISION_LABELS, type Comparability } from './template.js';
 
 const READERS: ReadonlyMap<string, WorkloadReader> = new Map([...BUILT_IN_READERS, ...CRD_READERS]);
 
@@ -44,7 +52,7 @@ export function isMirrorPod(pod: KubeObject): boolean {
   return at(pod, ['metadata', 'annotations', MIRROR_POD]) != null;
 }
 
-const MARK_LABELS = [...HASH_LABELS.keys(), ...MANAGER_LABELS];
+const MARK_LABELS = [...REVISION_LABELS, ...MANAGER_LABELS];
 const MARK_ANNOTATIONS = [...MANAGER_ANNOTATIONS, ALLOW_ANNOTATION];
 
 /**
@@ -54,10 +62,10 @@ const MARK_ANNOTATIONS = [...MANAGER_ANNOTATIONS, ALLOW_ANNOTATION];
 function marksOf({ object, owner }: Workload): Fields | undefined {
   const { labels: allLabels, annotations: allAnnotations } = metadataOf(object);
   const isCovered = owner !== undefined && isWorkloadKind(owner.kindId);
-  const labels = owner ? pick(allLabels, isCovered ? [...HASH_LABELS.keys()] : MARK_LABELS) : asFields(allLabels);
-  const annotations = isCovered ? {} : pick(allAnnotations, MARK_ANNOTATIONS);
-  const marks = Object.entries({ labels, annotations }).filter(([, values]) => Object.keys(values).length > 0);
-  return marks.length > 0 ? Object.fromEntries(marks) : undefined;
+  const labels = owner ? pick(allLabels, isCovered ? REVISION_LABELS : MARK_LABELS) : asFields(allLabels);
+  const annotations = isCovered || !allAnnotations ? undefined : pick(allAnnotations, MARK_ANNOTATIONS);
+  const marks = hasFields(labels) ? { labels } : undefined;
+  return hasFields(annotations) ? { ...marks, annotations } : marks;
 }
 
 /** The fields of a workload that policies read. It holds no environment, arguments or other possible secrets. */
@@ -84,8 +92,9 @@ export function trimWorkload(workload: Workload, comparability: Comparability): 
 export function authorshipOf(object: KubeObject): 'direct' | 'covered' | 'indirect' {
   const kindId = kindIdOf(object);
   if (!isWorkloadKind(kindId)) return 'direct';
-  const owner = controllerOf(object);
-  if (owner && owner.kindId !== 'Pod' && isWorkloadKind(owner.kindId)) return 'covered';
+  const owner = controllerReferenceOf(object);
+  const ownerKindId = owner && kindIdOf(owner);
+  if (ownerKindId !== undefined && ownerKindId !== 'Pod' && isWorkloadKind(ownerKindId)) return 'covered';
   if (containsPlaceholder(metadataOf(object).ownerReferences)) return 'indirect';
   if (kindId === 'Pod' && isMirrorPod(object)) return 'indirect';
   return owner && ['Pod', 'ReplicaSet.apps', 'Job.batch'].includes(kindId) ? 'indirect' : 'direct';

@@ -1,8 +1,8 @@
 /** SARIF 2.1.0, with all that "SARIF support for code scanning" in GitHub's documentation marks as required. */
-import { createHash } from 'node:crypto';
 import { builtInPolicies } from '../../../policies/index.js';
 import type { Policy } from '../../engine/policy.js';
 import { formatRef } from '../../kube/object.js';
+import { hashOf } from '../../text/hash.js';
 import { printable, printableJson, printableLines, truncate } from '../../text/words.js';
 import { readPackaged, version } from '../../io/package.js';
 import { exemptionNotes } from '../exemptions.js';
@@ -62,7 +62,7 @@ function fixOf({ description: text, replacements }: Suggestion, places: SarifPla
 }
 
 function resultOf({ finding, key, suggestion }: Item, policies: readonly Policy[], places: SarifPlaces): object {
-  const keyHash = createHash('sha256').update(key).digest('hex');
+  const keyHash = hashOf(key);
   return {
     ruleId: finding.policy,
     ruleIndex: policies.findIndex(({ id }) => id === finding.policy),

@@ -2,20 +2,20 @@
 import type { ClusterNode } from '../../kube/nodes.js';
 import { amountOf, isExtendedResource, isHugePages, type Request } from '../../kube/requests.js';
 import { spend } from '../../text/budget.js';
+import { oncePerObject } from '../../text/memo.js';
 import { PASSES, type NodeFilter } from './filter.js';
 
-const parsed = new WeakMap<ClusterNode, ReadonlyMap<string, number>>();
+const amountsOf = oncePerObject(
+  (allocatable: ClusterNode['allocatable']): ReadonlyMap<string, number> =>
+    new Map(Object.entries(allocatable).map(([name, text]) => [name, amountOf(name, text) ?? Infinity])),
+);
 
 /**
  * Infinity when it is not known. Every kubelet reports cpu, memory and pods, so a Node that lacks one was written by
  * hand. A Node that lists its resources has no device and no huge pages but those in the list.
  */
 export function allocatableOf(node: ClusterNode, name: string): number {
-  let amounts = parsed.get(node);
-  if (!amounts) {
-    amounts = new Map(Object.entries(node.allocatable).map(([key, text]) => [key, amountOf(key, text) ?? Infinity]));
-    parsed.set(node, amounts);
-  }
+  const amounts = amountsOf(node.allocatable);
   return amounts.get(name) ?? (amounts.size > 0 && (isExtendedResource(name) || isHugePages(name)) ? 0 : Infinity);
 }
 

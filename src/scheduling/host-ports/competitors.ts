@@ -27,12 +27,15 @@ export interface Rivals {
   readonly withChoice: readonly RivalClass[];
 }
 
+const NO_RIVALS: Rivals = { withoutChoice: [], withChoice: [] };
+
 function classify(rivals: readonly (Rival | undefined)[]): Rivals {
+  const found = rivals.filter((rival) => rival !== undefined);
+  if (found.length === 0) return NO_RIVALS;
   type Growing = { members: [Rival, ...Rival[]]; replicas: number };
   const all: Growing[] = [];
   // A placement's key can be as long as the fleet, so it is looked up as it is and never joined into another.
   const byPlacement = new Map<string, Map<string, Growing>>();
-  const found = rivals.filter((rival) => rival !== undefined);
   for (const rival of found) {
     const { ports, uncertainty = '', eligibility, podSet } = rival;
     const classes = remember(byPlacement, found.length > 1 ? eligibility.key : '', () => new Map<string, Growing>());
@@ -51,10 +54,17 @@ function classify(rivals: readonly (Rival | undefined)[]): Rivals {
 
 /** The stored demands and the incoming ones. */
 export function demandIndexesOf(cluster: Cluster): DemandIndex[] {
-  const indexes = [cluster.stored, ...cluster.incoming].map((store) => store.index(portIndexOf(cluster)));
+  const indexes = cluster.stores.map((store) => store.index(portIndexOf(cluster)));
   const demands = indexes.map((index) => index.demands);
   const hasServices = indexes.some(({ serviceDemands }) => serviceDemands.size > 0) && isServiceLbOn(cluster);
   return hasServices ? [...demands, ...indexes.map((index) => index.serviceDemands)] : demands;
+}
+
+/** Whether a stored or incoming pod or workload has any of the ports. */
+export function isAnyClaimed(ports: PortSet, cluster: Cluster): boolean {
+  const found = new Set<PortClass>();
+  for (const { classes } of cluster.derive(demandIndexesOf)) classes.addOverlapping(ports, found);
+  return found.size > 0;
 }
 
 /** The workload's own pod sets, if it has several templates. The copies of one are not judged against each other. */
@@ -97,8 +107,8 @@ export class Competitors extends Derivable {
   readonly #pods: JudgedPods;
   readonly #indexes: readonly DemandIndex[];
   readonly #siblings: DemandIndex | undefined;
-  readonly #buckets = new Map<Bucket, BucketContents>();
-  readonly #siblingBuckets = new Map<PortSet, Map<Bucket, BucketContents>>();
+  #buckets: Map<Bucket, BucketContents> | undefined;
+  #siblingBuckets: Map<PortSet, Map<Bucket, BucketContents>> | undefined;
   #relations: Relations | undefined;
   #podsWithChoice: number | undefined;
   #mayHaveRivals: boolean | undefined;
@@ -158,6 +168,7 @@ export class Competitors extends Derivable {
   forEachNear(labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
     for (const index of this.#indexes) {
       index.forEachBucket(labels, (bucket) => {
+        this.#buckets ??= new Map();
         const contents = remember(this.#buckets, bucket, () => this.#contentsOf(demandsIn(bucket, this.classes)));
         this.#visit(contents, labels, visit);
       });
@@ -170,6 +181,7 @@ export class Competitors extends Derivable {
    */
   forEachSiblingNear(labels: Labels | undefined, ports: PortSet, visit: (rivals: Rivals) => void): void {
     this.#siblings?.forEachBucket(labels, (bucket) => {
+      this.#siblingBuckets ??= new Map();
       const known = remember(this.#siblingBuckets, ports, () => new Map<Bucket, BucketContents>());
       const contents = remember(known, bucket, () => {
         const [own, places] = [this.#judged.derive(writtenOrderOf).get(ports) ?? 0, this.#judged.derive(placesOf)];
@@ -183,12 +195,14 @@ export class Competitors extends Derivable {
 
   #contentsOf(demands: readonly Demand[]): BucketContents {
     spend(demands.length);
-    return {
-      rivals: classify(demands.map((demand) => (demand.podSet.copies ? undefined : this.relations.toDemand(demand)))),
-      copied: demands.flatMap((demand) =>
-        demand.podSet.copies ? { demand, label: demand.podSet.copies.label, copies: new Map() } : [],
-      ),
-    };
+    const rivals: (Rival | undefined)[] = [];
+    const copied: BucketContents['copied'][number][] = [];
+    for (const demand of demands) {
+      const { copies } = demand.podSet;
+      if (copies) copied.push({ demand, label: copies.label, copies: new Map() });
+      else rivals.push(this.relations.toDemand(demand));
+    }
+    return { rivals: classify(rivals), copied };
   }
 
   #visit({ rivals, copied }: BucketContents, labels: Labels | undefined, visit: (rivals: Rivals) => void): void {

@@ -93,6 +93,9 @@ function count({ portClass, podSet }: Demand, sign: 1 | -1): void {
 
 /** The demands in a bucket whose ports are of one of these classes. */
 export function demandsIn(bucket: Bucket, classes: ReadonlySet<PortClass>): Demand[] {
-  const shared = bucket.size <= classes.size ? [...bucket.keys()].filter((each) => classes.has(each)) : [...classes];
-  return shared.flatMap((each) => [...bucket.get(each)]);
+  const found: Demand[] = [];
+  for (const each of bucket.size <= classes.size ? bucket.keys() : classes) {
+    if (classes.has(each)) for (const demand of bucket.get(each)) found.push(demand);
+  }
+  return found;
 }

@@ -2,10 +2,10 @@ import { idOf, mentionsIn, numbersIn } from '../../kube/listeners/listeners.js';
 import type { Address } from '../../kube/port-set.js';
 import type { PodSet } from '../../kube/workloads/pod-set.js';
 import type { Cluster } from '../../state/cluster.js';
-import { linkedEntries } from '../../state/linked-index.js';
+import { isLinked } from '../../state/linked-index.js';
 import { remember } from '../../text/memo.js';
 import { NODE_PORT_INDEX, withListeners } from '../listeners/indexes.js';
-import { daemonsOf } from '../listeners/node-daemons.js';
+import { daemonPortsOf } from '../listeners/node-daemons.js';
 import { demandIndexesOf } from './competitors.js';
 
 /**
@@ -31,15 +31,15 @@ export function isClaimed(port: string, cluster: Cluster): boolean {
 }
 
 /** Whether no claim, listener, node port or node's daemon that is known has the port on any node. */
-function isFreeEverywhere(address: Omit<Address, 'hostIP'>, cluster: Cluster): boolean {
+function isFreeEverywhere(address: Address, cluster: Cluster): boolean {
   const { port } = address;
   const id = idOf(address);
   return !(
     isClaimed(id, cluster) ||
     isReserved(port) ||
-    cluster.derive(daemonsOf).some(({ ports }) => ports.some((each) => each.port === port)) ||
+    cluster.derive(daemonPortsOf).blocks({ protocol: 'TCP', port, hostIP: '' }) ||
     isClaimed(id, cluster.derive(withListeners)) ||
-    !linkedEntries(cluster, NODE_PORT_INDEX, [id]).next().done
+    isLinked(cluster, NODE_PORT_INDEX, id)
   );
 }
 
@@ -51,13 +51,11 @@ export function freePortAfter(taken: Omit<Address, 'hostIP'>, own: PodSet, clust
   const { protocol } = taken;
   const listensOn = own.spec.hostNetwork === true ? mentionsIn(own) : undefined;
   const written = listensOn && remember(knownNumbers, own.claims, () => numbersIn(own));
-  const isOwn = (address: Omit<Address, 'hostIP'>): boolean =>
-    own.hostPorts.blocks({ ...address, hostIP: '' }) ||
-    listensOn?.has(idOf(address)) === true ||
-    written?.has(address.port) === true;
+  const isOwn = (address: Address): boolean =>
+    own.hostPorts.blocks(address) || listensOn?.has(idOf(address)) === true || written?.has(address.port) === true;
   for (let step = 0; step < 65535; step++) {
     const next = taken.port + step + 1;
-    const address = { protocol, port: next > 65535 ? 1024 + ((next - 65536) % 64512) : next };
+    const address = { protocol, port: next > 65535 ? 1024 + ((next - 65536) % 64512) : next, hostIP: '' };
     if (!isOwn(address) && isFreeEverywhere(address, cluster)) return address.port;
   }
   return undefined;

@@ -15,7 +15,7 @@ const NEVER_REPLACE = new Set(['Pod', 'ReplicaSet', 'ReplicationController', 'Jo
 const ANY_NODE: readonly Term[] = [[]];
 
 const termsOf = (podSets: readonly Schedulable[]): readonly Term[] =>
-  podSets.flatMap(({ placement }) => placement?.terms ?? ANY_NODE);
+  podSets.length === 1 ? (podSets[0]?.placement?.terms ?? ANY_NODE) : podSets.flatMap((each) => termsOf([each]));
 
 const placesOf = ({ podSets }: Claimant): string =>
   podSets.map(({ placement }) => placement && signatureOf(placement)).join();
@@ -30,8 +30,8 @@ function hasStrayPod(
   const tree = workloadTreeOf(cluster);
   // Either side can have thousands of nodes, so the search goes through the smaller one.
   const ours = termsOf(workload.podSets);
-  const pods = tree.index.holdersByOwner.get(ownerKey);
-  if (fleet.countCandidates(ours) < pods.size) {
+  const { pods } = tree.index.offspringOf(ownerKey);
+  if (pods.size > 1 && fleet.countCandidates(ours) < pods.size) {
     const hasPod = (name: string): boolean => tree.index.holdersByNode.get(name)?.some((pod) => pods.has(pod)) ?? false;
     return fleet.some(ours, (node) => !matchesAny(node, theirs) && hasPod(node.name));
   }

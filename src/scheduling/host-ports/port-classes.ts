@@ -39,12 +39,18 @@ export class PortClasses {
 
   /** Adds the classes whose pods cannot share a node with a pod that has these ports. */
   addOverlapping(ports: PortSet, found: Set<PortClass>): void {
-    const consider = (each: PortClass): void => {
-      if (!found.has(each) && each.ports.overlaps(ports)) found.add(each);
-    };
+    if (this.#byKey.size === 0) return;
     // Either way finds them all, so take the shorter.
-    if (this.#byKey.size <= ports.size) this.#byKey.forEach(consider);
-    else for (const id of ports.ids()) this.#byPort.get(id).forEach(consider);
+    const groups =
+      this.#byKey.size <= ports.size ? [this.#byKey.values()] : ports.ids().map((id) => this.#byPort.get(id));
+    for (const group of groups) {
+      for (const each of group) if (!found.has(each) && each.ports.overlaps(ports)) found.add(each);
+    }
+  }
+
+  /** An equal set, which is that of their class if there is one. */
+  shared(ports: PortSet): PortSet {
+    return this.#byKey.get(ports.key)?.ports ?? ports;
   }
 
   /** The class for these ports. Count the new member in it, and call `release` after counting it out again. */

@@ -5,7 +5,8 @@ import type { Schedulable, WrittenPriority } from '../../kube/workloads/pod-set.
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { Cluster } from '../../state/cluster.js';
 import type { Arrival, Index, IndexDefinition } from '../../state/indexes.js';
-import { MultiMap } from '../../text/multi-map.js';
+import { NO_MEMBERS, withMember, withoutMember, type Members } from '../../text/members.js';
+import { remember } from '../../text/memo.js';
 import { DemandIndex } from './demand-index.js';
 import { keepClaimant, type Claimant, type PortEntry } from './entries.js';
 import type { PortClass } from './port-classes.js';
@@ -38,6 +39,18 @@ function isAlike(a: PodGroup, b: PodGroup): boolean {
   );
 }
 
+/** What lies directly below one workload. A pod with no owner lies below itself. */
+class Offspring {
+  pods: Members<Holder> = NO_MEMBERS;
+  /** The keys of the claimants that it owns. */
+  children: Members<string> = NO_MEMBERS;
+  /** The keys of the ReplicaSets that their pods say it owns. */
+  impliedChildren: Members<string> = NO_MEMBERS;
+}
+
+const NO_OFFSPRING = new Offspring();
+const newOffspring = (): Offspring => new Offspring();
+
 export class PortIndex implements Index<PortEntry> {
   readonly claimants = new Map<string, Claimant>();
   readonly demands = new DemandIndex();
@@ -45,19 +58,18 @@ export class PortIndex implements Index<PortEntry> {
   readonly serviceDemands = new DemandIndex();
   /** By the name of the node. */
   readonly holdersByNode = new Map<string, readonly Holder[]>();
-  /** By the key of the pod's owner, or of the pod itself if it has none. */
-  readonly holdersByOwner = new MultiMap<string, Holder>();
-  /** The keys of a workload's children, by its own key. */
-  readonly children = new MultiMap<string, string>();
-  /** The same, for ReplicaSets that are known only from their pods. */
-  readonly impliedChildren = new MultiMap<string, string>();
   readonly holders = new Map<string, Holder>();
+  readonly #offspring = new Map<string, Offspring>();
+
+  offspringOf(key: string): Readonly<Offspring> {
+    return this.#offspring.get(key) ?? NO_OFFSPRING;
+  }
 
   /** An incoming pod holds nothing yet, even if it names its node. */
   add(_key: string, entry: PortEntry, arrival: Arrival | undefined): void {
     const [podSet] = entry.podSets;
-    if (arrival) this.#addClaimant({ ...entry, position: incomingPosition(entry.position, arrival) });
-    else if (!podSet || entry.node === undefined) this.#addClaimant(entry);
+    if (arrival) this.#addClaimant(entry, incomingPosition(entry.position, arrival));
+    else if (!podSet || entry.node === undefined) this.#addClaimant(entry, entry.position);
     else if (podSet.replicas > 0) this.#addHolder(entry, podSet, entry.node);
   }
 
@@ -72,13 +84,15 @@ export class PortIndex implements Index<PortEntry> {
     const { kind, namespace, name, kindId, key, owner, grandparent, position } = pod;
     const portClass = this.demands.classes.acquire(hostPorts);
     const own: PodGroup = { pod: { kind, namespace, name, kindId, key }, portClass, priority, owner, grandparent };
-    const [sibling] = owner && isWorkloadKind(owner.kindId) ? this.holdersByOwner.get(owner.key) : [];
+    const [sibling] = owner && isWorkloadKind(owner.kindId) ? this.offspringOf(owner.key).pods : [];
     const holder = { key, node, position, group: sibling && isAlike(sibling.group, own) ? sibling.group : own };
     portClass.holders++;
     this.holders.set(key, holder);
     this.holdersByNode.set(node, (this.holdersByNode.get(node) ?? []).concat(holder));
-    this.holdersByOwner.add(owner?.key ?? key, holder);
-    if (owner && grandparent) this.impliedChildren.add(grandparent.key, owner.key);
+    this.#change(owner?.key ?? key, (below) => (below.pods = withMember(below.pods, holder)));
+    if (owner && grandparent) {
+      this.#change(grandparent.key, (below) => (below.impliedChildren = withMember(below.impliedChildren, owner.key)));
+    }
   }
 
   #deleteHolder(holder: Holder): void {
@@ -90,23 +104,37 @@ export class PortIndex implements Index<PortEntry> {
     const others = this.holdersByNode.get(node)?.filter((each) => each !== holder) ?? [];
     if (others.length > 0) this.holdersByNode.set(node, others);
     else this.holdersByNode.delete(node);
-    this.holdersByOwner.delete(owner?.key ?? key, holder);
-    if (owner && grandparent && this.holdersByOwner.get(owner.key).size === 0) {
-      this.impliedChildren.delete(grandparent.key, owner.key);
+    this.#change(owner?.key ?? key, (below) => (below.pods = withoutMember(below.pods, holder)));
+    if (owner && grandparent && this.offspringOf(owner.key).pods.size === 0) {
+      this.#change(
+        grandparent.key,
+        (below) => (below.impliedChildren = withoutMember(below.impliedChildren, owner.key)),
+      );
     }
   }
 
-  #addClaimant(claimant: Claimant): void {
-    this.claimants.set(claimant.key, claimant);
-    if (claimant.owner) this.children.add(claimant.owner.key, claimant.key);
-    this.#demandsFor(claimant).add(claimant);
+  #addClaimant(entry: PortEntry, position: QueuePosition): void {
+    const { key, owner } = entry;
+    const { classes } = this.#demandsFor(entry);
+    // Many workloads have the same ports, so they share one set of them.
+    const podSets = entry.podSets.map((each) => ({ ...each, hostPorts: classes.shared(each.hostPorts) }));
+    const claimant = { ...entry, podSets, position };
+    this.claimants.set(key, claimant);
+    if (owner) this.#change(owner.key, (below) => (below.children = withMember(below.children, key)));
+    this.#demandsFor(entry).add(claimant);
   }
 
   #deleteClaimant(claimant: Claimant): void {
     const { key, owner } = claimant;
     this.claimants.delete(key);
-    if (owner) this.children.delete(owner.key, key);
+    if (owner) this.#change(owner.key, (below) => (below.children = withoutMember(below.children, key)));
     this.#demandsFor(claimant).delete(key);
+  }
+
+  #change(key: string, change: (below: Offspring) => unknown): void {
+    const below = remember(this.#offspring, key, newOffspring);
+    change(below);
+    if (below.pods.size + below.children.size + below.impliedChildren.size === 0) this.#offspring.delete(key);
   }
 
   #demandsFor({ kindId }: Claimant): DemandIndex {

@@ -34,17 +34,18 @@ export class Relations {
   /** The keys of the workload and of the workloads or the Service that own it. */
   readonly #family: readonly string[];
   readonly #groups = new Map<PodGroup, Relation>();
-  readonly #rivals = new Map<Demand, Map<string, Rival | undefined>>();
-  readonly #claimants = new Map<Claimant, { uncertainty: Uncertainty | undefined } | undefined>();
+  #rivals: Map<Demand, Map<string, Rival | undefined>> | undefined;
+  #claimants: Map<Claimant, { uncertainty: Uncertainty | undefined } | undefined> | undefined;
   #resolvedPriority: Priority | undefined;
 
   constructor(judged: JudgedWorkload, priority: WrittenPriority | undefined) {
     this.#judged = judged;
     this.#tree = workloadTreeOf(judged.cluster);
     this.#priority = priority;
-    const owners = this.#tree.ancestorsOf(judged.workload).filter(({ kindId }) => isWorkloadKind(kindId));
+    const family = [judged.workload.key];
+    for (const { kindId, key } of this.#tree.ancestorsOf(judged.workload)) if (isWorkloadKind(kindId)) family.push(key);
     const service = balancedBy(judged.workload.object);
-    this.#family = [judged.workload, ...owners, ...(service ? [service] : [])].map(({ key }) => key);
+    this.#family = service ? [...family, service.key] : family;
   }
 
   toPods(group: PodGroup): Relation {
@@ -58,6 +59,7 @@ export class Relations {
    * of a node label, `copy` is that value.
    */
   toDemand(demand: Demand, copy = ''): Rival | undefined {
+    this.#rivals ??= new Map();
     const copies = remember(this.#rivals, demand, () => new Map<string, Rival | undefined>());
     return remember(copies, copy, () => this.#rivalOf(demand, copy));
   }
@@ -121,6 +123,7 @@ export class Relations {
   /** Undefined for a workload that does not compete with the judged one. The answer serves all of its pod sets. */
   #competing(claimant: Claimant): { uncertainty: Uncertainty | undefined } | undefined {
     const tree = this.#tree;
+    this.#claimants ??= new Map();
     return remember(this.#claimants, claimant, () => {
       if (!tree.cameFirst(claimant, this.#judged.workload.key) || !tree.standsAlone(claimant)) return undefined;
       const ancestors = tree.ancestorsOf(claimant);

@@ -119,7 +119,7 @@ function forEachNewRival(
  */
 interface FarRivals {
   readonly rivals: Set<Rival>;
-  readonly needed: Map<ClusterNode, ReadonlySet<RivalGroup>>;
+  readonly needed: Map<ClusterNode, Iterable<RivalGroup>>;
 }
 
 /** Rivals and their nodes, beyond a copy's own nodes, up to which each copy is matched in full. */
@@ -136,7 +136,7 @@ function shareAddress(wanted: WantedAddress, own: Group<ClusterNode>, assumption
   const { state, fleet, reckonsWith, usePossible = false } = assumptions;
   const far = remember(wanted.far, `${reckonsWith !== undefined} ${usePossible}`, () => ({
     rivals: new Set<Rival>(),
-    needed: new Map<ClusterNode, ReadonlySet<RivalGroup>>(),
+    needed: new Map<ClusterNode, Iterable<RivalGroup>>(),
   }));
   const nodes = own.nodes.filter((node) => !far.needed.has(node));
   const competing: RivalGroup[] = [];
@@ -199,7 +199,7 @@ const byTemplate = (): Map<PortSet, WantedAddress[]> => new Map();
 export function shareNodes(own: Group<ClusterNode>, assumptions: Assumptions): Shared {
   const { state } = assumptions;
   let worst: Shared = { missing: Math.max(0, own.pods - own.nodes.length), rivals: [] };
-  if (own.pods <= 0 || !state.competitors.mayHaveRivals) return worst;
+  if (own.pods <= 0 || own.nodes.length === 0 || !state.competitors.mayHaveRivals) return worst;
 
   // If there is room even when every rival takes one of these nodes, no matching is needed.
   let rivalPods = 0;

@@ -1,8 +1,10 @@
 /** The workloads with host ports and who owns whom, so that a workload, its ReplicaSets and its pods count once. */
-import { identityOfKey, type Identity } from '../../kube/object.js';
+import { lookupOf, type Identity } from '../../kube/object.js';
 import { signatureOf } from '../../kube/placement.js';
 import type { Schedulable } from '../../kube/workloads/pod-set.js';
 import type { Cluster } from '../../state/cluster.js';
+import type { Store } from '../../state/store.js';
+import type { Members } from '../../text/members.js';
 import { remember } from '../../text/memo.js';
 import type { Claimant } from './entries.js';
 import { portIndexOf, type Holder, type PortIndex } from './port-index.js';
@@ -27,20 +29,36 @@ function placesOf({ podSets }: Claimant): string {
   return JSON.stringify(podSets.map(({ placement, copies }) => [placement && signatureOf(placement), copies]));
 }
 
+function movesOnUpdate(stored: Claimant, latest: Claimant): boolean {
+  // Pods that outlive their template stay, but a DaemonSet still takes them off nodes that it no longer selects.
+  const compare = latest.podSets.some((each) => each.keepsOldPods) ? placesOf : footprintOf;
+  return compare(stored) !== compare(latest);
+}
+
+/** What has been worked out about one workload so far. */
+class WorkloadFacts {
+  withoutPorts: Claimant | undefined;
+  movesOnUpdate: boolean | undefined;
+  children: readonly Claimant[] | undefined;
+  pods: readonly Members<Holder>[] | undefined;
+  podCount: number | undefined;
+  hasPods: boolean | undefined;
+}
+
+const noFactsYet = (): WorkloadFacts => new WorkloadFacts();
+
 export class WorkloadTree {
   /** The index of what the cluster holds now. Only it has bound pods. */
   readonly index: PortIndex;
   readonly knowsPods: boolean;
   readonly #cluster: Cluster;
-  readonly #withoutPorts = new Map<Claimant, Claimant>();
-  readonly #children = new Map<string, readonly Claimant[]>();
-  readonly #pods = new Map<string, readonly ReadonlySet<Holder>[]>();
-  readonly #podCounts = new Map<string, number>();
-  readonly #withPods = new Map<string, boolean>();
-  readonly #moving = new Map<Claimant, boolean>();
+  readonly #incoming: readonly { readonly store: Store; readonly index: PortIndex }[];
+  readonly #workloads = new Map<string, WorkloadFacts>();
 
   constructor(cluster: Cluster) {
-    this.index = cluster.stored.index(portIndexOf(cluster));
+    const definition = portIndexOf(cluster);
+    this.index = cluster.stored.index(definition);
+    this.#incoming = cluster.incoming.map((store) => ({ store, index: store.index(definition) }));
     this.knowsPods = cluster.knows('Pod');
     this.#cluster = cluster;
   }
@@ -54,11 +72,9 @@ export class WorkloadTree {
   /** The incoming version, or else the stored one. It has no pod sets if the incoming one gives up all its ports. */
   latest(key: string): Claimant | undefined {
     const stored = this.stored(key);
-    for (const store of this.#cluster.incoming) {
-      const incoming = store.index(portIndexOf(this.#cluster)).claimants.get(key);
-      if (incoming) return incoming;
-      if (!store.has(stored ?? identityOfKey(key))) continue;
-      return stored && remember(this.#withoutPorts, stored, () => ({ ...stored, podSets: [] }));
+    for (const { store, index } of this.#incoming) {
+      if (!store.has(stored ?? lookupOf(key))) continue;
+      return index.claimants.get(key) ?? (stored && (this.#factsOf(key).withoutPorts ??= { ...stored, podSets: [] }));
     }
     return stored;
   }
@@ -92,41 +108,25 @@ export class WorkloadTree {
 
   /** Stored workloads that this one owns directly: its ReplicaSets, or its pods that have no node yet. */
   childrenOf(key: string): readonly Claimant[] {
-    return remember(this.#children, key, () =>
-      [...this.index.children.get(key)].map((child) => this.stored(child)).filter((each) => each !== undefined),
-    );
+    return (this.#factsOf(key).children ??= [...this.index.offspringOf(key).children]
+      .map((child) => this.stored(child))
+      .filter((each) => each !== undefined));
   }
 
   /** The bound pods of a workload and of its descendants, in sets so that counting them is cheap. */
-  podsOf(key: string): readonly ReadonlySet<Holder>[] {
-    if (!this.knowsPods) return [];
-    const { children, impliedChildren, holdersByOwner } = this.index;
-    return remember(this.#pods, key, () => {
-      const family = new Set<string>().add(key);
-      for (const member of family) {
-        for (const child of children.get(member)) family.add(child);
-        for (const child of impliedChildren.get(member)) if (!this.latest(child)) family.add(child);
-      }
-      return Array.from(family, (member) => holdersByOwner.get(member));
-    });
+  podsOf(key: string): readonly Members<Holder>[] {
+    return this.knowsPods ? (this.#factsOf(key).pods ??= this.#findPods(key)) : [];
   }
 
   countPods(key: string): number {
-    return remember(this.#podCounts, key, () => this.podsOf(key).reduce((sum, pods) => sum + pods.size, 0));
+    return (this.#factsOf(key).podCount ??= this.podsOf(key).reduce((sum, pods) => sum + pods.size, 0));
   }
 
   /** Whether `countPods` is above 0. One pod settles that, and a workload may have a child on each of thousands of sites. */
   hasPods(key: string): boolean {
-    const { children, holdersByOwner } = this.index;
-    const leadsToPod = (member: string, generations: number): boolean => {
-      if (holdersByOwner.get(member).size > 0) return true;
-      if (generations > 0)
-        for (const child of children.get(member)) if (leadsToPod(child, generations - 1)) return true;
-      return false;
-    };
-    return (
-      this.knowsPods && remember(this.#withPods, key, () => leadsToPod(key, MAX_GENERATIONS) || this.countPods(key) > 0)
-    );
+    const { pods, children, impliedChildren } = this.index.offspringOf(key);
+    if (!this.knowsPods || pods.size + children.size + impliedChildren.size === 0) return false;
+    return (this.#factsOf(key).hasPods ??= this.#leadsToPod(key, MAX_GENERATIONS) || this.countPods(key) > 0);
   }
 
   /**
@@ -134,15 +134,13 @@ export class WorkloadTree {
    * they hold nothing, and all of its replicas count as not yet placed.
    */
   isMoving(claimant: Claimant): boolean {
-    return remember(this.#moving, claimant, () => {
-      const stored = this.stored(claimant.key);
-      // Pods that outlive their template stay, but a DaemonSet still takes them off nodes that it no longer selects.
-      const compare = claimant.podSets.some((each) => each.keepsOldPods) ? placesOf : footprintOf;
-      if (stored && stored !== claimant && compare(stored) !== compare(claimant)) return true;
-      const [podSet] = claimant.podSets;
-      if (!podSet || claimant.podSets.length > 1 || podSet.copies || podSet.mode !== 'service') return false;
-      return podSet.placement !== undefined && this.countPods(claimant.key) > podSet.replicas;
-    });
+    const { key, podSets } = claimant;
+    const stored = this.stored(key);
+    if (stored && stored !== claimant && (this.#factsOf(key).movesOnUpdate ??= movesOnUpdate(stored, claimant)))
+      return true;
+    const [podSet] = podSets;
+    if (!podSet || podSets.length > 1 || podSet.copies || podSet.mode !== 'service') return false;
+    return podSet.placement !== undefined && this.countPods(key) > podSet.replicas;
   }
 
   /** Whether the workload leaves its old pods running, and none of them has these ports of its new template. */
@@ -158,6 +156,29 @@ export class WorkloadTree {
     const judged = judging === 'stored' ? this.index.claimants.get(key) : judging && this.latest(key);
     const isQueued = judged !== undefined && (judging === 'stored' || judged !== this.stored(key));
     return (!isQueued || isEarlier(claimant.position, judged.position)) && !isElsewhere?.(claimant.key);
+  }
+
+  #factsOf(key: string): WorkloadFacts {
+    return remember(this.#workloads, key, noFactsYet);
+  }
+
+  #findPods(key: string): Members<Holder>[] {
+    const found: Members<Holder>[] = [];
+    const family = new Set<string>().add(key);
+    for (const member of family) {
+      const { pods, children, impliedChildren } = this.index.offspringOf(member);
+      found.push(pods);
+      for (const child of children) family.add(child);
+      for (const child of impliedChildren) if (!family.has(child) && !this.latest(child)) family.add(child);
+    }
+    return found;
+  }
+
+  #leadsToPod(key: string, generations: number): boolean {
+    const { pods, children } = this.index.offspringOf(key);
+    if (pods.size > 0) return true;
+    if (generations > 0) for (const child of children) if (this.#leadsToPod(child, generations - 1)) return true;
+    return false;
   }
 
   /** The owner, if its own pod sets say where its children's pods go, or that they are to give up their ports. */

@@ -44,7 +44,7 @@ function indexOf(
       for (const { hostPorts, claims } of podSets) spend(2 * (hostPorts.size + claims.length));
       const saved = saving(kind.name, sharedValue(podSets.map(({ specPath }) => bySpec.get(specPath)?.facts)));
       const rest = isKeptAnyway ? undefined : trimWorkload(workload, options.comparable ? 'fingerprint' : 'none');
-      return { fields: { ...rest, ...saved }, entry: entryOf(workload, podSets) };
+      return { fields: rest ? Object.assign(rest, saved) : saved, entry: entryOf(workload, podSets) };
     },
   };
 }

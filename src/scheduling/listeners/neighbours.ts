@@ -8,6 +8,7 @@ import { remember } from '../../text/memo.js';
 import { anyIsCertain } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
 import { ENOUGH_BLOCKERS, type Blocker } from '../host-ports/blocker.js';
+import { isAnyClaimed } from '../host-ports/competitors.js';
 import { hostPortStateOf, type HostPortState } from '../host-ports/filter.js';
 import type { Named } from '../host-ports/shortfall.js';
 import { shortfallWithoutNodes } from '../host-ports/without-nodes.js';
@@ -43,6 +44,14 @@ function stateFor({ judged, podSet, eligibility }: JudgedPods, { among, ports }:
 
 const searchedInVain = (): Map<Cluster, Set<PortSet>> => new Map();
 
+/** When nobody in the cluster has the ports, one copy of a template finds that out for all the others. */
+function isAnyTaken({ judged }: JudgedPods, { among, ports }: Search): boolean {
+  if (judged.podSets.length === 1) return isAnyClaimed(ports, among);
+  const unused = remember(judged.derive(searchedInVain), among, () => new Set<PortSet>());
+  if (!unused.has(ports) && !isAnyClaimed(ports, among)) unused.add(ports);
+  return !unused.has(ports);
+}
+
 /** Pods that are on the node, and pods that have no other node to go to. */
 function boundTo(node: ClusterNode, state: HostPortState, fleet: Fleet): readonly Blocker[] {
   // Of two pods that run already, the later one gets the finding.
@@ -72,15 +81,8 @@ function placedOn({ pods: { judged } }: HostPortState, fleet: Fleet): ClusterNod
  * nodes are without such a neighbour.
  */
 export function neighboursOf(pods: JudgedPods, search: Search): Neighbours {
-  if (search.ports.size === 0) return NOBODY;
-  // When nobody in the cluster has the ports, one copy of a template finds that out for all the others.
-  const unused = remember(pods.judged.derive(searchedInVain), search.among, () => new Set<PortSet>());
-  if (unused.has(search.ports)) return NOBODY;
+  if (search.ports.size === 0 || !isAnyTaken(pods, search)) return NOBODY;
   const state = stateFor(pods, search);
-  if (state.competitors.classes.size === 0) {
-    unused.add(search.ports);
-    return NOBODY;
-  }
   const { fleet } = pods.judged;
   if (!fleet) {
     const proven = shortfallWithoutNodes(state, search.roles)?.blockers ?? NOBODY;

@@ -3,10 +3,10 @@ import { DAEMONS, movedKubelet, type Daemon, type NodeTraits } from '../../kube/
 import { selectsEdge, type NodeRoles } from '../../kube/node-roles.js';
 import { KUBELET_PORT } from '../../kube/nodes.js';
 import { fixedLabels } from '../../kube/placement.js';
-import type { PortSet } from '../../kube/port-set.js';
+import { PortSet } from '../../kube/port-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { spend } from '../../text/budget.js';
-import { remember } from '../../text/memo.js';
+import { oncePerObject, remember } from '../../text/memo.js';
 import { fleetOf } from '../fleet.js';
 import type { JudgedPods } from '../judged.js';
 import { LISTENER_INDEX } from './indexes.js';
@@ -14,9 +14,16 @@ import { ListenerSet } from './port-sets.js';
 
 /** Every daemon that some node of the cluster may run. `runsDaemon` says where. */
 export function daemonsOf(cluster: Cluster): readonly Daemon[] {
-  const moved = [...(fleetOf(cluster)?.valuesOf(KUBELET_PORT) ?? [])];
-  return moved.length > 0 ? [...DAEMONS, ...moved.map(movedKubelet)] : DAEMONS;
+  const fleet = fleetOf(cluster);
+  return fleet?.hasLabel(KUBELET_PORT)
+    ? [...DAEMONS, ...Array.from(fleet.valuesOf(KUBELET_PORT), movedKubelet)]
+    : DAEMONS;
 }
+
+const portsOf = oncePerObject((daemons: readonly Daemon[]) => new PortSet(daemons.flatMap(({ ports }) => ports)));
+
+/** The ports of all of those daemons. */
+export const daemonPortsOf = (cluster: Cluster): PortSet => portsOf(cluster.derive(daemonsOf));
 
 /** Where the daemon is a pod, that pod's listeners are known, and they count in place of the defaults. */
 export function runsDaemon(node: NodeTraits, daemon: Daemon, cluster: Cluster): boolean {
@@ -42,10 +49,10 @@ const daemonsByPorts = (): Map<PortSet, readonly Daemon[]> => new Map();
 export function daemonsMet(pods: JudgedPods, ports: PortSet, roles: NodeRoles): DaemonMeeting[] {
   const { judged, eligibility, placement, podSet } = pods;
   const { cluster, fleet } = judged;
+  if (!cluster.derive(daemonPortsOf).overlaps(ports)) return [];
   const daemons = remember(judged.derive(daemonsByPorts), ports, () =>
     daemonsOf(cluster).filter((daemon) => daemon.ports.some((address) => ports.blocks(address))),
   );
-  if (daemons.length === 0) return [];
   if (!fleet) {
     // A node has the labels that the pod asks for, and a kubelet, unless it is at the edge and may run KubeEdge.
     const node = { name: '', labels: fixedLabels(placement), kubeletVersion: '' };

@@ -15,9 +15,7 @@ export function placeBalancer<Pods extends Schedulable>(podSet: Pods, cluster: C
   if (!placement) return podSet;
   const [labelled = []] = placement.terms;
   const fleet = fleetOf(cluster);
-  const usesLabels = fleet
-    ? [...fleet.valuesOf(ENABLE_LABEL)].length > 0
-    : labelled.some(({ key }) => key === POOL_LABEL);
+  const usesLabels = fleet?.hasLabel(ENABLE_LABEL) ?? labelled.some(({ key }) => key === POOL_LABEL);
   return { ...podSet, placement: { ...placement, terms: [usesLabels ? labelled : []] } };
 }
 

@@ -3,7 +3,7 @@ import { DAEMON_SET, SERVICE, SERVICE_ACCOUNT } from '../../kube/kinds.js';
 import { balancedBy, serviceLabelsOf, wantsBalancer } from '../../kube/service-lb.js';
 import type { Cluster } from '../../state/cluster.js';
 import type { Kept } from '../../state/indexes.js';
-import { linkedEntries, linkedIndex } from '../../state/linked-index.js';
+import { isLinked, linkedIndex } from '../../state/linked-index.js';
 import type { Resource } from '../../state/resource.js';
 import { asList, at } from '../../text/value.js';
 
@@ -32,7 +32,7 @@ export const SERVICE_LB_INDEX = linkedIndex<Sign>([DAEMON_SET, SERVICE_ACCOUNT, 
  * In a cluster whose Services are not known, nothing would show that, so there the account does not count.
  */
 function showsServiceLb(cluster: Cluster): boolean {
-  const has = (sign: Sign): boolean => !linkedEntries(cluster, SERVICE_LB_INDEX, [sign]).next().done;
+  const has = (sign: Sign): boolean => isLinked(cluster, SERVICE_LB_INDEX, sign);
   const hidesServices = cluster.knows('ServiceAccount') && !cluster.knows('Service');
   return has('svclb DaemonSet') || (has('svclb ServiceAccount') && !hidesServices && !has('Service with an address'));
 }

@@ -1,8 +1,8 @@
 /** Flux's HelmRelease: fluxcd/helm-controller api/v2/helmrelease_types.go. */
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { identityOf, type KubeObject } from '../../kube/object.js';
+import { hashOf } from '../../text/hash.js';
 import { asFields, asList, asString, asStrings, at, isFields, pick, type Fields } from '../../text/value.js';
 import { readValuesFile } from '../helm/chart-files.js';
 import { remoteChart, type Chart, type RemoteChart } from '../helm/download.js';
@@ -25,7 +25,7 @@ export function releaseNameOf(object: KubeObject): string {
   const { releaseName, targetNamespace } = asFields(object.spec);
   const name = asString(releaseName) ?? [asString(targetNamespace) ?? [], identityOf(object).name].flat().join('-');
   if (name.length <= 53) return name;
-  return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+  return `${name.slice(0, 40)}-${hashOf(name, 12)}`;
 }
 
 function requireSource(reference: Fields, from: KubeObject, surroundings: Surroundings): KubeObject {

@@ -26,7 +26,7 @@ export function overlaysIn(applied: readonly Placed[]): (placed: Placed) => Over
   }
   return (placed) => {
     const { file } = firstOf(placed).rendering;
-    return siblings.get(file).size > 0 ? { file, siblings: siblings.get(file) } : undefined;
+    return siblings.get(file).size > 0 ? { file, siblings: new Set(siblings.get(file)) } : undefined;
   };
 }
 

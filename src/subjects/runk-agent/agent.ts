@@ -33,15 +33,16 @@ const containersOf = (spec: Fields): Fields[] =>
   [...asList(spec.containers), ...asList(spec.initContainers)].map(asFields);
 
 /** A job that merely copies `kuscia.yaml` is no agent, so an argument counts only where it starts Kuscia. */
-function namesKuscia({ image, command, args }: Fields): boolean {
+function namesKuscia(container: unknown): boolean {
+  const { image, command, args } = asFields(container);
   if (/kuscia/i.test(asString(image) ?? '')) return true;
   if (command === undefined && args === undefined) return false;
   const words = [...asStrings(command), ...asStrings(args)];
   return /^\S*kuscia/i.test(words[0]?.replace(/^-.*/s, '') ?? '') || STARTS_KUSCIA.test(words.join(' '));
 }
 
-function runsKuscia(spec: Fields): boolean {
-  return containersOf(spec).some(namesKuscia);
+function runsKuscia({ spec }: PodSet): boolean {
+  return asList(spec.containers).some(namesKuscia) || asList(spec.initContainers).some(namesKuscia);
 }
 
 function mountsOf(volume: Fields, subPath: string | undefined, namespace: string): Mount[] {
@@ -123,7 +124,6 @@ export function agentsIn(resource: Resource): readonly Agent[] {
   const saved = resource.saved(SAVED);
   if (saved !== undefined) return asList(saved).map((each) => restoreAgent(identity, asFields(each)));
   const podSets = resource.derive(workloadIn)?.podSets ?? [];
-  const templates =
-    podSets.length > 1 ? new Map(podSets.map((each) => [each.specPath.join(), each])).values() : podSets;
-  return [...templates].filter(({ spec }) => runsKuscia(spec)).map((podSet) => readAgent(identity, podSet));
+  const templates = podSets.length > 1 ? [...new Map(podSets.map((each) => [each.specPath, each])).values()] : podSets;
+  return templates.filter(runsKuscia).map((podSet) => readAgent(identity, podSet));
 }

@@ -2,6 +2,7 @@ import { CONFIG_MAP, RBAC_KINDS, SERVICE_ACCOUNT, WORKLOAD_KINDS } from '../../k
 import type { KubeObject } from '../../kube/object.js';
 import { readRoleOrBinding, RBAC_GROUP, RBAC_SHAPE, userOf, type Binding } from '../../kube/rbac/objects.js';
 import type { Rbac } from '../../kube/rbac/rbac.js';
+import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
 import { readsOf } from '../../state/indexes.js';
 import type { Resource } from '../../state/resource.js';
@@ -106,6 +107,7 @@ function find(submission: Submission, cluster: Cluster, affected = everyAgent): 
   }
   const own = resource.derive(agentsIn);
   if (own.length > 0) return withConfigs(own, cluster).map((pair) => ({ arrived: 'workload', ...pair }));
+  if (isWorkloadKind(kindId)) return [];
   return resource.derive(runkConfigsIn).flatMap((config) => {
     const agents = agentsLinkedTo([config.holder.key], cluster).filter((agent) => mounts(agent, config));
     return (agents.length > 0 ? agents : [undefined]).map((agent) => ({ arrived: 'config', config, agent }) as const);
@@ -139,12 +141,12 @@ export interface RunkConfigSubject {
 export const runkConfig: Subject<RunkConfigSubject> = {
   triggers: [{ kinds: [CONFIG_MAP, ...WORKLOAD_KINDS], operations: WRITES_AND_AUDITS }],
   indexes: [CONFIG_INDEX, NAMESPACE_NAME_INDEX],
-  find: ({ resource, partial }, cluster) =>
-    partial
-      ? []
-      : [
-          ...resource.derive(runkConfigsIn).map((config) => ({ config })),
-          ...withConfigs(resource.derive(agentsIn), cluster),
-        ],
+  find({ resource, partial }, cluster) {
+    if (partial) return [];
+    const agents = resource.derive(agentsIn);
+    return agents.length > 0
+      ? withConfigs(agents, cluster)
+      : resource.derive(runkConfigsIn).map((config) => ({ config }));
+  },
   mayBeIn,
 };
