@@ -50,5 +50,11 @@ export async function withPlaces(outcomes: readonly ComparedOutcome[], inputs: r
     ),
   );
   const placeOf: Judged['placeOf'] = (ruling, object) => places.get(ruling) ?? { object };
-  return outcomes.map(({ entry, ...rest }) => ({ object: entry.object, file: entry.source.file, ...rest, placeOf }));
+  return outcomes.map(({ entry, verdict, existing }) => ({
+    object: entry.object,
+    file: entry.source.file,
+    verdict,
+    existing,
+    placeOf,
+  }));
 }

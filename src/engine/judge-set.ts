@@ -53,22 +53,34 @@ function applied<E extends Entry>(entry: E, object: KubeObject, { originals }: S
 }
 
 /** By key, the versions of each object that the state has a use for. More than one are alternatives. */
-function variantsOf(inputs: readonly Applied<Entry>[], { stored }: State, trim: Trim): Map<string, Variant[]> {
-  const whole = inputs
+function variantsOf(
+  inputs: readonly Applied<Entry>[],
+  { stored, knowledge }: State,
+  trim: Trim,
+): Map<string, Variant[]> {
+  const byKey = new Map<string, { input: Applied<Entry>; sequence: number }[]>();
+  inputs
     .filter(({ entry }) => !entry.partial)
-    .map((input) => ({ ...input, trimmed: trim(input.resource) }));
-  const useful = new Set(
-    whole
-      .filter(({ trimmed, resource }) => trimmed ?? stored.has(resource.identity))
-      .map(({ resource }) => resource.identity.key),
-  );
+    .forEach((input, sequence) => remember(byKey, input.resource.identity.key, () => []).push({ input, sequence }));
+  const isHostNetworkNeverForced = knowledge('Node') === 'unknown';
   const variants = new Map<string, Variant[]>();
-  whole.forEach(({ entry, resource, old, trimmed }, sequence) => {
-    if (!useful.has(resource.identity.key)) return;
-    const earlier = remember(variants, resource.identity.key, () => []);
-    const arrival = earlier[0]?.arrival ?? { sequence, isUpdate: old !== undefined && old !== entry.previous };
-    earlier.push({ file: entry.source.file, trimmed: trimmed ?? bareVersion(resource), arrival });
-  });
+  for (const [key, versions] of byKey) {
+    // An input is compared only with its alternatives, to tell whether they merely repeat it.
+    const options = { comparable: versions.length > 1, isHostNetworkNeverForced };
+    const trimmed = versions.map(({ input }) => trim(input.resource, options));
+    const [first] = versions;
+    if (!first || !(trimmed.some(Boolean) || stored.has(first.input.resource.identity))) continue;
+    const { old, entry } = first.input;
+    const arrival = { sequence: first.sequence, isUpdate: old !== undefined && old !== entry.previous };
+    variants.set(
+      key,
+      versions.map(({ input }, index) => ({
+        file: input.entry.source.file,
+        trimmed: trimmed[index] ?? bareVersion(input.resource),
+        arrival,
+      })),
+    );
+  }
   return variants;
 }
 
@@ -130,7 +142,7 @@ export function judgeSet<E extends Entry>(
       neverDeny,
       written: { source, set, awaitsPatch },
     };
-    return evaluate(submission, { ...rules, cluster, stage: 'files' });
+    return evaluate(submission, { cluster, stage: 'files', ...rules });
   }
 
   /** An input that may be an update of several stored objects is denied only if it would be as each of them. */

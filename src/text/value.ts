@@ -74,7 +74,9 @@ export function at(value: unknown, path: Path): unknown {
 /** A copy of the fields with another value at the path. What lies off the path is shared, not copied. */
 export function withValue(fields: unknown, path: readonly string[], value: unknown): Fields {
   const [step = '', ...rest] = path;
-  return { ...asFields(fields), [step]: rest.length === 0 ? value : withValue(at(fields, [step]), rest, value) };
+  const field = rest.length === 0 ? value : withValue(at(fields, [step]), rest, value);
+  // In Node.js 20, a spread with a new field gives each copy a hidden class of its own, which slows every later read.
+  return Object.fromEntries([...Object.entries(asFields(fields)), [step, field]]);
 }
 
 /** The named fields, of those that are set. */

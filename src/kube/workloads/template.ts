@@ -29,8 +29,7 @@ function hashText(text: string, length = 16): string {
 const hash = (value: unknown, length?: number): string => hashText(JSON.stringify(value), length);
 
 function canonicalWithoutAnnotations(template: Fields): unknown {
-  const hasAnnotations = at(template, ANNOTATIONS) !== undefined;
-  return withoutDefaults(hasAnnotations ? withValue(template, ANNOTATIONS, undefined) : template, REVISION_LABELS);
+  return withoutDefaults(withValue(template, ANNOTATIONS, undefined), REVISION_LABELS);
 }
 
 /**

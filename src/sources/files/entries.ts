@@ -58,10 +58,11 @@ export function writtenInputs(
     const rewritten = isKubeObject(written)
       ? withRewritesUnknown(options.scope(written, namespace), kustomizations.above(file))
       : undefined;
-    const entry = entryOf(file, rewritten?.object ?? written);
+    const { source, object } = entryOf(file, rewritten?.object ?? written);
     return {
-      ...entry,
-      partial: isPatch && isIncomplete(entry.object),
+      source,
+      object,
+      partial: isPatch && isIncomplete(object),
       awaitsPatch: rewritten?.awaitsPatch,
       locate(fieldPath: Path, innerLine?: number) {
         const place = placeAt(lineOf(document, fieldPath, innerLine));

@@ -82,8 +82,10 @@ export function walk(roots: readonly string[], exclude: readonly string[]): Foun
     const chart = outerChart ?? (has('Chart.yaml') ? slashed(folder) : undefined);
 
     const visit = (name: string, kind: Pick<Dirent, 'isFile' | 'isDirectory'>, target: string): void => {
-      const [file, full] = [path.join(folder, name), path.join(absolute, name)];
-      if (isIgnored(rules, full, kind.isDirectory()) || isIgnored(excluded, full, kind.isDirectory())) return;
+      const isLeftOut = (by: readonly Rules[]): boolean =>
+        by.length > 0 && isIgnored(by, path.join(absolute, name), kind.isDirectory());
+      if (isLeftOut(rules) || isLeftOut(excluded)) return;
+      const file = path.join(folder, name);
       if (kind.isDirectory()) attempt(file, false, () => visitFolder(file, target, rules, excluded, chart));
       else if (kind.isFile() && isNew(target)) found.push({ file: slashed(file), named: false, chart });
     };

@@ -71,7 +71,7 @@ export class Kustomizations {
 
   /** The namespace that a file ends up in, if all the kustomizations above it agree on one. The outer one wins. */
   namespaceOf(file: string): string | undefined {
-    if (this.#namespaces.has(file)) return this.#namespaces.get(file);
+    if (this.#namespaces.has(file) || !this.includes(file)) return this.#namespaces.get(file);
     // Kustomizations that include each other are broken, but must not hang us.
     this.#namespaces.set(file, undefined);
     const found = new Set(

@@ -1,6 +1,7 @@
 /** Reads what one document or file says about kubelets and runtimes, without looking at any other. */
 import { posix } from 'node:path';
-import { isKubeObject } from '../../kube/object.js';
+import { isKubeObject, kindIdOf } from '../../kube/object.js';
+import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import type { Source } from '../../text/source.js';
 import { isFields } from '../../text/value.js';
 import { isInventoryFile, isVariablesFile } from './ansible.js';
@@ -47,6 +48,7 @@ function readText(text: Text, file: string, embedded: Embedded): SourceContents 
 /** Undefined if the source has no bearing on a kubelet or a runtime. */
 export function readSource(source: Source, value: unknown = source.value): SourceContents | undefined {
   const { file = '', text } = source;
+  if (isKubeObject(value) && isWorkloadKind(kindIdOf(value))) return undefined;
   const embedded = new Embedded();
   const read =
     text === undefined
