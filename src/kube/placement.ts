@@ -129,7 +129,7 @@ export function payForCopyOf({ terms, tolerations }: Placement): void {
 /** The same placement, confined to nodes that also match the term. */
 export function narrow(placement: Placement, also: Term): Placement {
   payForCopyOf(placement);
-  return { ...placement, terms: placement.terms.map((term) => [...also, ...term]) };
+  return { ...placement, terms: placement.terms.map((term) => (term.length > 0 ? [...also, ...term] : also)) };
 }
 
 /** The label values that every node of the placement has. */

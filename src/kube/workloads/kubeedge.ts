@@ -52,7 +52,9 @@ function targetsOf(spec: Fields): Target[] {
     ...asList(targetNodeGroups).map(asFields).map(groupTarget),
     ...asList(targetNodeLabels).map(asFields).map(labelTarget),
   ];
-  return [...new Map(targets.map((target) => [target.id, target])).values()];
+  const byId = new Map<string, Target>();
+  for (const target of targets) byId.set(target.id, target);
+  return [...byId.values()];
 }
 
 function copiesOf(podSet: PodSet, writtenReplicas: unknown, targets: readonly Target[]): PodSet[] {
@@ -73,7 +75,7 @@ function read(object: Fields): PodSet[] {
   const manifests = asList(at(object, MANIFESTS));
   const deployments = manifests.filter((each) => isKubeObject(each) && kindIdOf(each) === 'Deployment.apps');
   spend(STEPS_PER_COPY * deployments.length * targets.length);
-  return manifests.flatMap((manifest, index) => {
+  const byManifest = manifests.map((manifest, index) => {
     if (!isKubeObject(manifest)) return [];
     const { kindId, kind, name } = identityOf(manifest);
     const podSets = (BUILT_IN_READERS.get(kindId)?.read(manifest, [...MANIFESTS, index]) ?? []).map((podSet) => ({
@@ -82,9 +84,11 @@ function read(object: Fields): PodSet[] {
     }));
     // The controller overrides Deployments only. It applies any other kind once, as written.
     if (kindId !== 'Deployment.apps') return podSets;
-    if (targets.length === 0) return podSets.map(unplaced);
-    return podSets.flatMap((podSet) => copiesOf(podSet, at(manifest, ['spec', 'replicas']), targets));
+    const [podSet] = podSets;
+    if (!podSet || targets.length === 0) return podSets.map(unplaced);
+    return copiesOf(podSet, at(manifest, ['spec', 'replicas']), targets);
   });
+  return byManifest.flat();
 }
 
 function trimManifest(manifest: unknown): unknown {

@@ -4,7 +4,7 @@ import { oncePerObject, remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
 import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields, asInteger, asList, at, withValue, type Fields } from '../../text/value.js';
-import { narrow, payForCopyOf, readPlacement } from '../placement.js';
+import { narrow, payForCopyOf, readPlacement, type Placement } from '../placement.js';
 import { readLabels } from '../selector.js';
 import { readAntiAffinity } from '../topology.js';
 import type { WorkloadReader } from './built-in.js';
@@ -17,32 +17,28 @@ import { comparableMetadata } from './template.js';
  * the ports that were read from the template.
  */
 export function overridden(podSet: PodSet, replicas: unknown, placing: Fields = {}): PodSet {
-  const count = asInteger(replicas ?? 1);
   const spec = { ...podSet.spec, ...placing };
   if (podSet.placement) payForCopyOf(podSet.placement);
   const heldUpBy = podSet.placement?.heldUpBy;
-  const isKnown = count !== undefined && !containsPlaceholder(placing);
-  return {
-    ...podSet,
-    spec,
-    replicas: Math.max(0, count ?? 1),
-    placement: isKnown ? { ...readPlacement(spec, false), ...(heldUpBy && { heldUpBy }) } : undefined,
-  };
+  const placement = containsPlaceholder(placing)
+    ? undefined
+    : { ...readPlacement(spec, false), ...(heldUpBy && { heldUpBy }) };
+  return copyWith(podSet, replicas, spec, placement);
+}
+
+function copyWith(podSet: PodSet, replicas: unknown, spec: Fields, placement: Placement | undefined): PodSet {
+  const count = asInteger(replicas ?? 1);
+  return { ...podSet, spec, replicas: Math.max(0, count ?? 1), placement: count === undefined ? undefined : placement };
 }
 
 const withoutNodeSelector = oncePerObject((podSet: PodSet) => overridden(podSet, 1, { nodeSelector: undefined }));
 
 /** `overridden` for a copy that has only a `nodeSelector` of its own. The rest of the placement is read once for all. */
 export function withNodeSelector(podSet: PodSet, replicas: unknown, nodeSelector: Fields): PodSet {
-  const count = asInteger(replicas ?? 1);
   const { spec, placement } = withoutNodeSelector(podSet);
-  const isKnown = count !== undefined && !containsPlaceholder(nodeSelector);
-  return {
-    ...podSet,
-    spec: { ...spec, nodeSelector },
-    replicas: Math.max(0, count ?? 1),
-    placement: isKnown ? placement && narrow(placement, readLabels(nodeSelector)) : undefined,
-  };
+  const narrowed =
+    placement && !containsPlaceholder(nodeSelector) ? narrow(placement, readLabels(nodeSelector)) : undefined;
+  return copyWith(podSet, replicas, { ...spec, nodeSelector }, narrowed);
 }
 
 const MARK = ['metadata', 'labels', 'landfall.dev/overrides'];

@@ -90,6 +90,7 @@ export function readPodSet(value: unknown, path: Path, traits: Traits): PodSet {
     mode,
     replicas: Math.max(0, replicas ?? 1),
     placement: placement && paused ? { ...placement, heldUpBy: 'paused' } : placement,
+    copies: undefined,
     surge,
     keepsOldPods: paused === true || keepsOldPods,
   };

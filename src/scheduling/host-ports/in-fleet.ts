@@ -2,6 +2,7 @@
 import type { NodeRoles } from '../../kube/node-roles.js';
 import type { ClusterNode } from '../../kube/nodes.js';
 import { spend } from '../../text/budget.js';
+import { NO_MEMBERS, withMember, type Members } from '../../text/members.js';
 import { anyIsCertain, firstUncertainty } from '../filters/filter.js';
 import type { Fleet } from '../fleet.js';
 import { ENOUGH_BLOCKERS, type Blocker } from './blocker.js';
@@ -11,26 +12,26 @@ import { shareNodes } from './sharing.js';
 import type { Caveat, ReplacesPods, Shortfall } from './shortfall.js';
 import { workloadTreeOf } from './workload-tree.js';
 
-const NO_NODES: ReadonlySet<string> = new Set();
-
 /** A shortfall becomes a finding for each port of each copy, and wording one takes as long as this many steps. */
 const STEPS_PER_FINDING = 150;
 
 /** The nodes on which the workload has a pod that it will keep, or will replace in place. */
-function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], update?: ReplacesPods): ReadonlySet<string> {
+function keptNodes(state: HostPortState, eligible: readonly ClusterNode[], update?: ReplacesPods): Members<string> {
   const { podSet, judged } = state.pods;
   const { key, podSets } = judged.workload;
   const tree = workloadTreeOf(judged.cluster);
-  if (!tree.hasPods(key)) return NO_NODES;
+  if (!tree.hasPods(key)) return NO_MEMBERS;
   const isReplaced = update?.() ?? false;
   // A pod that is not replaced stays where it is, even on a node that would no longer take it.
   const staysAnywhere = !isReplaced && podSet.mode !== 'daemon' && podSets.every((each) => each === podSet);
   const names = staysAnywhere
     ? tree.podsOf(key).flatMap((pods) => Array.from(pods, ({ node }) => node))
     : eligible.map(({ name }) => name);
-  return new Set(
-    names.filter((name) => state.hasOwnPodOn(name) && (!isReplaced || state.holdersOn(name).length === 0)),
-  );
+  let kept: Members<string> = NO_MEMBERS;
+  for (const name of names) {
+    if (state.hasOwnPodOn(name) && (!isReplaced || state.holdersOn(name).length === 0)) kept = withMember(kept, name);
+  }
+  return kept;
 }
 
 export function shortfallInFleet(
@@ -44,9 +45,10 @@ export function shortfallInFleet(
   const { eligible, possible } = eligibility.nodesIn(fleet);
   if (mode !== 'daemon' && eligible.length - state.competitors.mostNodesTaken >= replicas) return undefined;
   const kept = keptNodes(state, eligible, update);
+  if (mode !== 'daemon' && kept.size >= replicas) return undefined;
   const open = kept.size > 0 ? eligible.filter(({ name }) => !kept.has(name)) : eligible;
   const pods = mode === 'daemon' ? open.length : replicas - kept.size;
-  if (eligible.length === 0 || pods <= 0) return undefined;
+  if (eligible.length === 0 || pods === 0) return undefined;
 
   const edge = fleet.withRole(roles.edge);
   const isEdge = (node: ClusterNode): boolean => edge.has(node);

@@ -3,6 +3,7 @@ import { matchesAny, type ClusterNode } from '../../kube/nodes.js';
 import { byPortNumber, type Address, type PortSet } from '../../kube/port-set.js';
 import type { Cluster } from '../../state/cluster.js';
 import { spend } from '../../text/budget.js';
+import type { Members } from '../../text/members.js';
 import { remember } from '../../text/memo.js';
 import { MultiMap } from '../../text/multi-map.js';
 import type { Fleet } from '../fleet.js';
@@ -24,7 +25,7 @@ export interface Assumptions {
   readonly state: HostPortState;
   readonly fleet: Fleet;
   /** Nodes on which the judged workload keeps a pod. */
-  readonly kept: ReadonlySet<string>;
+  readonly kept: Members<string>;
   /** Whether a rival is to be reckoned with, given its eligible nodes. Without this, all are. */
   readonly reckonsWith?: (rival: Rival, eligible: readonly ClusterNode[]) => boolean;
   /** Rivals may also go to the nodes that might become eligible for them. */

@@ -118,12 +118,17 @@ function restoreAgent(workload: Identity, saved: Fields): Agent {
   };
 }
 
+function oneOfEach(podSets: readonly PodSet[], by: (podSet: PodSet) => unknown): readonly PodSet[] {
+  return podSets.length > 1 ? [...new Map(podSets.map((each) => [by(each), each])).values()] : podSets;
+}
+
 /** The agents that a workload runs. Copies of one template are one agent. */
 export function agentsIn(resource: Resource): readonly Agent[] {
   const { identity } = resource;
   const saved = resource.saved(SAVED);
   if (saved !== undefined) return asList(saved).map((each) => restoreAgent(identity, asFields(each)));
   const podSets = resource.derive(workloadIn)?.podSets ?? [];
-  const templates = podSets.length > 1 ? [...new Map(podSets.map((each) => [each.specPath, each])).values()] : podSets;
-  return templates.filter(runsKuscia).map((podSet) => readAgent(identity, podSet));
+  const running = oneOfEach(podSets, ({ specPath }) => specPath).filter(runsKuscia);
+  // A copy that is patched for its site has an equal path, and not the same one.
+  return oneOfEach(running, ({ specPath }) => specPath.join()).map((podSet) => readAgent(identity, podSet));
 }
