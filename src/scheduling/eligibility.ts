@@ -2,7 +2,7 @@
 import type { ClusterNode } from '../kube/nodes.js';
 import type { Placement } from '../kube/placement.js';
 import { spend } from '../text/budget.js';
-import { anyIsCertain, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
+import { anyIsCertain, runChecks, type NodeFilter, type Rejection } from './filters/filter.js';
 import type { Fleet } from './fleet.js';
 
 export interface EligibleNodes {
@@ -17,7 +17,6 @@ const FEW_NODES = 16;
 export class Eligibility {
   readonly placement: Placement;
   readonly #filters: readonly NodeFilter[];
-  readonly #checks: readonly NodeCheck[];
   #key: string | undefined;
   #hasFewNodes: boolean | undefined;
   #nodes: EligibleNodes | undefined;
@@ -25,7 +24,6 @@ export class Eligibility {
   constructor(placement: Placement, filters: readonly NodeFilter[]) {
     this.placement = placement;
     this.#filters = filters;
-    this.#checks = filters.map((filter) => filter.prepare(placement)).filter((check) => check !== undefined);
   }
 
   /** The same filters, for another placement that is already admitted. */
@@ -40,12 +38,12 @@ export class Eligibility {
 
   rejectionsOf(node: ClusterNode): readonly Rejection[] {
     spend(1);
-    return runChecks(this.#checks, node);
+    return runChecks(this.#filters, node, this.placement);
   }
 
   admits(node: ClusterNode): boolean {
     spend(1);
-    return this.#checks.every((check) => check(node).length === 0);
+    return this.#filters.every((filter) => filter.check(node, this.placement).length === 0);
   }
 
   /** Always pass the same fleet. */
@@ -75,6 +73,7 @@ export class Eligibility {
       if (rejections.length === 0) eligible.push(node);
       else if (!anyIsCertain(rejections)) possible.push(node);
     }
-    return { eligible, possible };
+    // An array that was pushed to has room to spare, and a workload may keep these for each of thousands of sites.
+    return { eligible: eligible.slice(), possible };
   }
 }

@@ -9,15 +9,16 @@ import type { Cluster } from '../state/cluster.js';
 import { Derivable } from '../text/memo.js';
 import { expandCopies } from './copies.js';
 import { Eligibility } from './eligibility.js';
-import { isAboutFit, runChecks, type NodeCheck, type NodeFilter, type Rejection } from './filters/filter.js';
+import { isAboutFit, runChecks, type Check, type NodeFilter, type Rejection } from './filters/filter.js';
 import { fleetOf, type Fleet } from './fleet.js';
 import { admittedPlacement } from './pod-admission.js';
 
-/** A filter that looks at the pods which are on a node, or are bound to come there. */
-export interface PodFilter {
+/**
+ * A filter that looks at the pods which are on a node, or are bound to come there. It works out once what it needs, like
+ * a PreFilter, with `derive` on the judged pods.
+ */
+export interface PodFilter extends Check<JudgedPods> {
   readonly looksAt: 'pods';
-  /** Works out once what the check needs, like a PreFilter. Undefined when every node would pass. */
-  prepare(pods: JudgedPods): NodeCheck | undefined;
 }
 
 export type Filter = NodeFilter | PodFilter;
@@ -74,13 +75,14 @@ export class JudgedWorkload extends Derivable {
   }
 }
 
+const podFiltersOf = ({ filters }: JudgedWorkload): PodFilter[] => filters.filter((each) => each.looksAt === 'pods');
+
 /** One pod set of the judged workload, or of its old version. */
 export class JudgedPods extends Derivable {
   readonly judged: JudgedWorkload;
   readonly podSet: PodSet;
   readonly eligibility: Eligibility;
   readonly placement: Placement;
-  #checks: readonly NodeCheck[] | undefined;
 
   constructor(judged: JudgedWorkload, podSet: PodSet, eligibility: Eligibility) {
     super();
@@ -104,7 +106,6 @@ export class JudgedPods extends Derivable {
 
   /** Why other workloads' pods keep these pods off a node. */
   rejectionsOn(node: ClusterNode): readonly Rejection[] {
-    this.#checks ??= this.judged.filters.flatMap((filter) => (filter.looksAt === 'pods' && filter.prepare(this)) || []);
-    return runChecks(this.#checks, node);
+    return runChecks(this.judged.derive(podFiltersOf), node, this);
   }
 }

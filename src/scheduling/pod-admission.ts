@@ -6,7 +6,6 @@ import { withOverhead } from '../kube/requests.js';
 import { parseSelector, readLabels, type Requirement, type Term } from '../kube/selector.js';
 import type { Cluster } from '../state/cluster.js';
 import { keyedIndex } from '../state/indexes.js';
-import { remember } from '../text/memo.js';
 import { project, type Shape } from '../text/shape.js';
 import { hasPlaceholder, mayEqual, UNKNOWN } from '../text/unknown.js';
 import { asFields, asString, asStringMap, at, pick } from '../text/value.js';
@@ -71,13 +70,14 @@ function withRuntimeClass(placement: Placement, cluster: Cluster): Placement {
   };
 }
 
-const selectorsAskedFor = (): Map<string, NamespaceSelectors | undefined> => new Map();
+const anyNamespaceSelects = ({ stores }: Cluster): boolean =>
+  stores.some((store) => store.index(NAMESPACE_SELECTOR_INDEX).size > 0);
 const allSelectors = (cluster: Cluster): NamespaceSelectors[] => cluster.entries(NAMESPACE_SELECTOR_INDEX);
 
 function withNamespaceSelector(placement: Placement, namespace: string, cluster: Cluster): Placement {
-  const own = remember(cluster.derive(selectorsAskedFor), namespace, () =>
-    cluster.entry(NAMESPACE_SELECTOR_INDEX, keyOf('Namespace', undefined, namespace)),
-  );
+  const own = cluster.derive(anyNamespaceSelects)
+    ? cluster.entry(NAMESPACE_SELECTOR_INDEX, keyOf('Namespace', undefined, namespace))
+    : undefined;
   if (own) {
     const narrowed = narrow(placement, own.always);
     if (own.withPlugin.length === 0) return narrowed;
@@ -96,10 +96,11 @@ function isKnown({ key, operator, values }: Requirement): boolean {
   return !hasPlaceholder(key) && !hasPlaceholder(operator) && !values.some(hasPlaceholder);
 }
 
+const isWhole = (term: Term): boolean => term.every(isKnown);
+
 /** A requirement with a placeholder may hold for any node, and is sure to hold for none. */
 function withoutPlaceholders(placement: Placement): Placement {
   const { terms, certain } = placement;
-  const isWhole = (term: Term): boolean => term.every(isKnown);
   if (terms.every(isWhole) && (certain?.terms.every(isWhole) ?? true)) return placement;
   return {
     ...placement,

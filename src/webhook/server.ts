@@ -7,6 +7,12 @@ import { answer, readReview, type AdmissionRequest } from './admission-review.js
 import { acceptJson, BODY_LIMIT, httpError } from './body.js';
 import type { Metrics } from './metrics.js';
 
+declare module 'fastify' {
+  interface FastifyRequest {
+    startedAt: number;
+  }
+}
+
 export interface Health {
   readonly metrics: Metrics;
   /** Why the server should get no traffic, if so. */
@@ -93,10 +99,10 @@ export function webhookServer(service: Service): FastifyInstance<Server> {
     if (socket.authorized && 'raw' in socket.getPeerCertificate()) known.add(socket);
   });
 
-  const startedAt = new WeakMap<object, number>();
+  app.decorateRequest('startedAt', 0);
   app.post('/validate', {
     onRequest(request, _reply, done) {
-      startedAt.set(request, performance.now());
+      request.startedAt = performance.now();
       const isAllowed = !needsClientCertificate || known.has(request.raw.socket);
       done(isAllowed ? undefined : httpError(401, 'a client certificate from the CA in --client-ca is required'));
     },
@@ -104,7 +110,7 @@ export function webhookServer(service: Service): FastifyInstance<Server> {
       const review = readReview(request.body);
       if (typeof review === 'string') throw httpError(400, review);
       const verdict = decide(review.request);
-      metrics.record(verdict, (performance.now() - (startedAt.get(request) ?? 0)) / 1000);
+      metrics.record(verdict, (performance.now() - request.startedAt) / 1000);
       if (isDraining()) reply.header('connection', 'close');
       reply.send(answer(review, verdict));
     },

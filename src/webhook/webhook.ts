@@ -90,8 +90,8 @@ export async function startWebhook(options: WebhookOptions, config: Config, log:
     decide(request) {
       const verdict = reviewer.review(request, new Date());
       logDecision(log, request, verdict);
-      const { group, kind } = request.kind ?? {};
-      if (group && kind) live?.reflectors.get(kindIdOf({ apiVersion: `${group}/`, kind }))?.notice();
+      const { group, version = '', kind } = request.kind ?? {};
+      if (group && kind) live?.reflectors.get(kindIdOf({ apiVersion: `${group}/${version}`, kind }))?.notice();
       return verdict;
     },
   };

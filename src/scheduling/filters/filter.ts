@@ -39,23 +39,23 @@ export interface Rejection {
   readonly uncertainty: Uncertainty | undefined;
 }
 
-/** Gives nothing for a node that passes. */
-export type NodeCheck = (node: ClusterNode) => readonly Rejection[];
+export interface Check<Pods> {
+  /** Gives nothing for a node that passes. */
+  check(node: ClusterNode, pods: Pods): readonly Rejection[];
+}
 
 export const PASSES: readonly never[] = [];
 
 /** A filter that looks at the node alone, and so decides whether the node is eligible. */
-export interface NodeFilter {
+export interface NodeFilter extends Check<Placement> {
   readonly looksAt: 'node';
-  /** Works out once what the check needs, like a PreFilter. Undefined when every node would pass. */
-  prepare(placement: Placement): NodeCheck | undefined;
 }
 
-/** Every rejection by any of the checks. */
-export function runChecks(checks: readonly NodeCheck[], node: ClusterNode): readonly Rejection[] {
+/** Every rejection by any of the filters. */
+export function runChecks<Pods>(filters: readonly Check<Pods>[], node: ClusterNode, pods: Pods): readonly Rejection[] {
   let found: readonly Rejection[] = PASSES;
-  for (const check of checks) {
-    const rejections = check(node);
+  for (const filter of filters) {
+    const rejections = filter.check(node, pods);
     if (rejections.length > 0) found = found.length > 0 ? [...found, ...rejections] : rejections;
   }
   return found;

@@ -7,12 +7,10 @@ const NO_MATCH: readonly Rejection[] = [{ reason: NO_MATCH_REASON, uncertainty: 
 
 export const nodeAffinity: NodeFilter = {
   looksAt: 'node',
-  prepare:
-    ({ terms, certain }) =>
-    (node) => {
-      if (!matchesAny(node, terms)) return NO_MATCH;
-      return !certain || matchesAny(node, certain.terms)
-        ? PASSES
-        : [{ reason: NO_MATCH_REASON, uncertainty: certain.unless }];
-    },
+  check(node, { terms, certain }) {
+    if (!matchesAny(node, terms)) return NO_MATCH;
+    return !certain || matchesAny(node, certain.terms)
+      ? PASSES
+      : [{ reason: NO_MATCH_REASON, uncertainty: certain.unless }];
+  },
 };

@@ -39,11 +39,8 @@ export const insufficient = ({ name }: Request): string => `Insufficient ${name}
 
 export const nodeResources: NodeFilter = {
   looksAt: 'node',
-  prepare({ requests }) {
-    if (requests.length === 0) return undefined;
-    return (node) =>
-      podsThatFit(node, requests) > 0
-        ? PASSES
-        : exhausted(node, requests, 1).map((each) => ({ reason: insufficient(each), uncertainty: 'requests' }));
+  check(node, { requests }) {
+    if (requests.length === 0 || podsThatFit(node, requests) > 0) return PASSES;
+    return exhausted(node, requests, 1).map((each) => ({ reason: insufficient(each), uncertainty: 'requests' }));
   },
 };

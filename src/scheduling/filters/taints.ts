@@ -71,7 +71,7 @@ function rejectionFor(taint: Taint, placement: Placement): Rejection {
 
 export const taints: NodeFilter = {
   looksAt: 'node',
-  prepare: (placement) => (node) =>
+  check: (node, placement) =>
     node.taints.length === 0
       ? PASSES
       : node.taints.filter((taint) => !isTolerated(taint, placement)).map((taint) => rejectionFor(taint, placement)),

@@ -9,6 +9,5 @@ const MISSING_LABEL: readonly Rejection[] = [
 
 export const topologySpread: NodeFilter = {
   looksAt: 'node',
-  prepare: ({ spreadKeys }) =>
-    spreadKeys && ((node) => (spreadKeys.every((key) => node.labels.has(key)) ? PASSES : MISSING_LABEL)),
+  check: ({ labels }, { spreadKeys }) => (spreadKeys?.some((key) => !labels.has(key)) ? MISSING_LABEL : PASSES),
 };

@@ -147,11 +147,8 @@ export class Competitors extends Derivable {
 
   /** False when nobody else has pods left to place, as when a DaemonSet is updated and only it wants its port. */
   get mayHaveRivals(): boolean {
-    const isRival = (demand: Demand): boolean => Boolean(demand.podSet.copies ?? this.relations.toDemand(demand));
     return (this.#mayHaveRivals ??=
-      this.#siblings !== undefined ||
-      this.classes.size > FEW_DEMANDS ||
-      [...this.classes].some(({ demands }) => demands.size > FEW_DEMANDS || [...demands].some(isRival)));
+      this.#siblings !== undefined || this.classes.size > FEW_DEMANDS || this.#findsRival());
   }
 
   /** At least as many pods as other workloads can place on a node of their choice, leaving out those with copies. */
@@ -191,6 +188,14 @@ export class Competitors extends Derivable {
       });
       this.#visit(contents, labels, visit);
     });
+  }
+
+  #findsRival(): boolean {
+    for (const { demands } of this.classes) {
+      if (demands.size > FEW_DEMANDS) return true;
+      for (const demand of demands) if (demand.podSet.copies ?? this.relations.toDemand(demand)) return true;
+    }
+    return false;
   }
 
   #contentsOf(demands: readonly Demand[]): BucketContents {

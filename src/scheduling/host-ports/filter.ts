@@ -88,9 +88,5 @@ export function hostPortStateOf(pods: JudgedPods): HostPortState {
 
 export const hostPorts: PodFilter = {
   looksAt: 'pods',
-  prepare(pods) {
-    if (pods.podSet.hostPorts.size === 0) return undefined;
-    const state = hostPortStateOf(pods);
-    return (node) => state.blockersOn(node);
-  },
+  check: (node, pods) => (pods.podSet.hostPorts.size === 0 ? PASSES : hostPortStateOf(pods).blockersOn(node)),
 };

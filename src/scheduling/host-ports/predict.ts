@@ -23,7 +23,9 @@ function shortfallOf(pods: JudgedPods, roles: NodeRoles, update: ReplacesPods | 
 export function predictShortfall(pods: JudgedPods, roles: NodeRoles, update?: ReplacesPods): Shortfall | undefined {
   const { hostPorts, replicas } = pods.podSet;
   if (hostPorts.size === 0 || replicas === 0) return undefined;
-  if (hostPortStateOf(pods).competitors.classes.size === 0 && replicas === 1) return undefined;
+  const { competitors } = hostPortStateOf(pods);
+  if (replicas === 1 && (competitors.classes.size === 0 || !(competitors.hasHolders || competitors.mayHaveRivals)))
+    return undefined;
   // The pods' own size and spread neither ground a denial nor hide one that the ports alone would bring.
   const anywhere = pods.ignoringFit();
   const forPortsAlone = shortfallOf(anywhere ?? pods, roles, update);

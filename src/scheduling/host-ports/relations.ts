@@ -67,7 +67,8 @@ export class Relations {
   #relationTo(group: PodGroup): Relation {
     const tree = this.#tree;
     const { cluster } = this.#judged;
-    const ancestors = tree.ancestorsOf(group);
+    // Most pods that an update meets are its own, so the search ends at the first owner that is.
+    const ancestors = tree.ancestorsOf(group, this.#family);
     if (this.#isFamily(ancestors) || this.#isFamily([group.pod])) return 'own';
     const top = ancestors.findLast(({ kindId }) => isWorkloadKind(kindId));
     const who = top ?? group.pod;

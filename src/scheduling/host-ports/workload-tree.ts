@@ -95,11 +95,12 @@ export class WorkloadTree {
     return claimant;
   }
 
-  /** An object's owners, nearest first, as far as they are known. */
-  ancestorsOf({ owner, grandparent }: Owned): Identity[] {
+  /** An object's owners, nearest first, as far as they are known or up to one whose key is among `last`. */
+  ancestorsOf({ owner, grandparent }: Owned, last: readonly string[] = []): Identity[] {
     const ancestors: Identity[] = [];
     for (let next = owner; next && ancestors.length < MAX_GENERATIONS;) {
       ancestors.push(next);
+      if (last.includes(next.key)) break;
       const known = this.latest(next.key);
       next = known ? known.owner : next === owner ? grandparent : undefined;
     }
