@@ -1,7 +1,6 @@
-/** Large reviews. They run in this process, from the body's text to the answer's, since TLS adds next to nothing to them. */
-import { stateOf } from '../../src/state/snapshot.js';
-import { answer } from '../../src/webhook/admission-review.js';
-import { Reviewer } from '../../src/webhook/reviewer.js';
+/** Reviews that are ordinary but large. */
+import path from 'node:path';
+import { build } from 'esbuild';
 import { CLI } from '../support/landfall.js';
 import {
   largeRunkConfig,
@@ -13,8 +12,7 @@ import {
   waitingFor80,
 } from '../support/large-reviews.js';
 import { node, yaml } from '../support/manifests.js';
-import { must, scratch } from '../support/process.js';
-import { defaultConfig } from '../support/state.js';
+import { must, ROOT, scratch } from '../support/process.js';
 import { reviews } from './fleet.js';
 import { cpuPerReview, elapsedMs, interleave } from './measure.js';
 import { bareFastify } from './servers.js';
@@ -31,20 +29,11 @@ const ROWS = [
   ['a runk config of 1 MB', largeRunkConfig, 1_000_000, 100_000],
 ];
 
-function cpuOfReview({ state, body, allowed }, steps?: number) {
-  const reviewer = new Reviewer(defaultConfig, stateOf(state, defaultConfig.trim), steps);
-  const text = JSON.stringify({ ...body, request: { ...body.request, dryRun: true } });
-  return async () => {
-    const start = process.cpuUsage();
-    const review = JSON.parse(text);
-    const verdict = reviewer.review(review.request, new Date());
-    JSON.stringify(answer(review, verdict));
-    const { user, system } = process.cpuUsage(start);
-    if (verdict.allowed !== allowed || verdict.errors.length > 0 || verdict.isIncomplete)
-      throw new Error(`wrong verdict: ${JSON.stringify(verdict).slice(0, 500)}`);
-    return (user + system) / 1000;
-  };
-}
+// tsx gives each closure a name as it is made, which the product's build does not, and which can triple a review's cost.
+const bundle = path.join(ROOT, 'node_modules/.cache/landfall/cpu-of-review.mjs');
+const entryPoints = [path.join(ROOT, 'test/bench/cpu-of-review.ts')];
+await build({ entryPoints, outfile: bundle, bundle: true, packages: 'external', platform: 'node', format: 'esm' });
+const { cpuOfReview } = await import(bundle);
 
 function manyRivalsInFiles(count) {
   const cwd = scratch({
@@ -58,18 +47,24 @@ function manyRivalsInFiles(count) {
   return () => elapsedMs(() => must(process.execPath, [CLI, 'test', 'all.yaml', '--state', 'state.yaml'], { cwd }));
 }
 
-export async function benchWorstCase() {
+/** This comes before any tenfold fleet is built, or a review would be charged for collecting that fleet's heap. */
+async function againstBareFastify() {
   const server = await bareFastify();
   const plain = reviews('plain', 1);
-  const { bare } = await interleave(3, { bare: () => cpuPerReview(server, plain, 5000) });
+  for (const [what, make, size] of ROWS) {
+    const cpu = await interleave(15, { bare: () => cpuPerReview(server, plain, 2500), ours: cpuOfReview(make(size)) });
+    ratio(`CPU for ${what}, against bare Fastify`, cpu.ours, cpu.bare, 1000);
+  }
   await server.stop();
+}
+
+async function atTenTimesTheSize() {
   for (const [what, make, size, smaller = size] of ROWS) {
     // Ten times Kubernetes' largest fleet can pass the budget, which would hide how the work grows.
     const large = cpuOfReview(make(smaller * 10), smaller === size ? Infinity : undefined);
     const cpu = await interleave(7, { small: cpuOfReview(make(smaller)), large });
-    ratio(`CPU for ${what}, against bare Fastify`, smaller === size ? cpu.small : cpu.large, bare, 1000);
     ratio(
-      smaller === size ? 'Ten times that size, against it' : 'That, against a tenth of the size',
+      `${smaller === size ? 'Ten times the size' : 'Against a tenth of the size'}: ${what}`,
       cpu.large,
       cpu.small,
       12,
@@ -77,4 +72,9 @@ export async function benchWorstCase() {
   }
   const time = await interleave(5, { small: manyRivalsInFiles(100), large: manyRivalsInFiles(1000) });
   ratio('`policies test` on 1,000 rivals and 5,000 nodes, against 100 and 500', time.large, time.small, 12);
+}
+
+export async function benchWorstCase() {
+  await againstBareFastify();
+  await atTenTimesTheSize();
 }
