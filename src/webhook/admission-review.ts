@@ -69,11 +69,19 @@ export function readReview(body: unknown): AdmissionReview | string {
 const TOTAL_LENGTH = 3900;
 const LINE_LENGTH = 1000;
 
+/** A warning that is about no finding. */
+interface Notice {
+  readonly policy: string;
+  readonly text: string;
+}
+
 /** Each starts with the policy id. A warning with a control character would be dropped silently. */
-function linesOf(entries: readonly { policy: string; text: string }[]): string[] {
+function linesOf(entries: readonly (Ruling | Notice)[]): string[] {
   const lines: string[] = [];
   let length = 0;
-  for (const [index, { policy, text }] of entries.entries()) {
+  for (const [index, entry] of entries.entries()) {
+    const { policy } = entry;
+    const text = 'severity' in entry ? worded(entry) : entry.text;
     const line = truncate(printable(`${policy}: ${text.slice(0, LINE_LENGTH)}`), LINE_LENGTH);
     if ((length += line.length) > TOTAL_LENGTH) {
       return [
@@ -86,10 +94,10 @@ function linesOf(entries: readonly { policy: string; text: string }[]): string[]
   return lines;
 }
 
-function worded({ policy, message, fix, expiredExemption, allowAnnotation }: Ruling): { policy: string; text: string } {
+function worded({ message, fix, expiredExemption, allowAnnotation }: Ruling): string {
   const expired = expiredExemption ? ` (its exemption expired on ${expiredExemption.expires ?? ''})` : '';
   const lifted = allowAnnotation === 'used' ? ` (allowed by ${ALLOW_ANNOTATION})` : '';
-  return { policy, text: `${message}; fix: ${fix}${expired}${lifted}` };
+  return `${message}; fix: ${fix}${expired}${lifted}`;
 }
 
 /** The annotation that would let the object through. It must also list the policies that it has lifted already. */
@@ -117,15 +125,15 @@ export function answer(
       policy,
       text: "the check failed, so this object was let through unchecked; see landfall's log",
     })),
-    ...findings.filter(({ severity }) => severity === 'warn').map(worded),
+    ...findings.filter(({ severity }) => severity === 'warn'),
   ]);
-  const denials = linesOf(findings.filter(({ severity }) => severity === 'deny').map(worded));
+  const denials = linesOf(findings.filter(({ severity }) => severity === 'deny'));
   const response = {
     uid,
     allowed,
     status: allowed ? undefined : { code: 403, reason: 'Forbidden', message: denials.join(' | ') + wayOut(findings) },
     warnings: warnings.length > 0 ? warnings : undefined,
-    auditAnnotations: audited.length > 0 ? { audited: linesOf(audited.map(worded)).join(' | ') } : undefined,
+    auditAnnotations: audited.length > 0 ? { audited: linesOf(audited).join(' | ') } : undefined,
   };
   return { apiVersion, kind, response };
 }

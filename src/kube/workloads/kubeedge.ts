@@ -3,14 +3,15 @@ import { spend } from '../../text/budget.js';
 import { remember } from '../../text/memo.js';
 import { project, type Shape } from '../../text/shape.js';
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
-import { asFields, asList, asString, asStringMap, at, type Fields } from '../../text/value.js';
+import { asFields, asList, asScalarText, asString, asStringMap, at, type Fields } from '../../text/value.js';
 import { identityOf, isKubeObject, kindIdOf } from '../object.js';
 import { readLabels } from '../selector.js';
 import { BUILT_IN_READERS } from './built-in.js';
 import { applyOverriders } from './kubeedge-overriders.js';
-import { overridden, withNodeSelector, withOwnTemplates } from './overrides.js';
+import { overridden, withNodeLabel, withOwnTemplates } from './overrides.js';
 import { unplaced, type PodSet } from './pod-set.js';
 
+const GROUP_LABEL = 'apps.kubeedge.io/belonging-to';
 const MANIFESTS = ['spec', 'workloadTemplate', 'manifests'];
 /** Manifests times targets can make millions of copies from a small object, so they are paid for before they are made. */
 const STEPS_PER_COPY = 200;
@@ -24,8 +25,8 @@ interface Target {
 
 /** A group replaces the `nodeSelector`, and keeps the affinity. */
 function groupTarget({ name, overriders }: Fields): Target {
-  const nodeSelector = { 'apps.kubeedge.io/belonging-to': name ?? UNKNOWN };
-  const place: Target['place'] = (podSet, replicas) => withNodeSelector(podSet, replicas, nodeSelector);
+  const group = asScalarText(name ?? UNKNOWN) ?? UNKNOWN;
+  const place: Target['place'] = (podSet, replicas) => withNodeLabel(podSet, replicas, GROUP_LABEL, group);
   return { id: asString(name) ?? '', overriders, place };
 }
 

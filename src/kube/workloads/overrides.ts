@@ -2,10 +2,10 @@
 import { hashOf } from '../../text/hash.js';
 import { oncePerObject, remember } from '../../text/memo.js';
 import { project } from '../../text/shape.js';
-import { containsPlaceholder, UNKNOWN } from '../../text/unknown.js';
+import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { asFields, asInteger, asList, at, withValue, type Fields } from '../../text/value.js';
 import { narrow, payForCopyOf, readPlacement, type Placement } from '../placement.js';
-import { readLabels } from '../selector.js';
+import { equals } from '../selector.js';
 import { readAntiAffinity } from '../topology.js';
 import type { WorkloadReader } from './built-in.js';
 import type { PodSet } from './pod-set.js';
@@ -33,12 +33,11 @@ function copyWith(podSet: PodSet, replicas: unknown, spec: Fields, placement: Pl
 
 const withoutNodeSelector = oncePerObject((podSet: PodSet) => overridden(podSet, 1, { nodeSelector: undefined }));
 
-/** `overridden` for a copy that has only a `nodeSelector` of its own. The rest of the placement is read once for all. */
-export function withNodeSelector(podSet: PodSet, replicas: unknown, nodeSelector: Fields): PodSet {
+/** `overridden` for a copy whose `nodeSelector` is one label. The rest of the placement is read once for all copies. */
+export function withNodeLabel(podSet: PodSet, replicas: unknown, label: string, value: string): PodSet {
   const { spec, placement } = withoutNodeSelector(podSet);
-  const narrowed =
-    placement && !containsPlaceholder(nodeSelector) ? narrow(placement, readLabels(nodeSelector)) : undefined;
-  return copyWith(podSet, replicas, { ...spec, nodeSelector }, narrowed);
+  const narrowed = placement && !hasPlaceholder(value) ? narrow(placement, [equals(label, value)]) : undefined;
+  return copyWith(podSet, replicas, { ...spec, nodeSelector: { [label]: value } }, narrowed);
 }
 
 const MARK = ['metadata', 'labels', 'landfall.dev/overrides'];
