@@ -17,7 +17,7 @@ export interface TextFile {
   readonly text: string;
 }
 
-export function encode({ marked }: TextFile, text: string): Buffer {
+function encode({ marked }: TextFile, text: string): Buffer {
   const whole = marked ? `\uFEFF${text}` : text;
   const bytes = Buffer.from(whole, marked?.startsWith('utf-16') ? 'utf16le' : 'utf8');
   return marked === 'utf-16be' ? bytes.swap16() : bytes;

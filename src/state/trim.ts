@@ -30,10 +30,13 @@ export function stubOf(object: KubeObject, fields: unknown = {}): KubeObject {
   const metadata = pick(all, all.name == null ? UNNAMED_FIELDS : NAMED_FIELDS);
   const owner = asList(all.ownerReferences).find((each) => asFields(each).controller === true);
   if (owner) metadata.ownerReferences = sharedValue([pick(owner, OWNER_FIELDS)]);
-  Object.assign(metadata, asFields(fields).metadata);
-  const stub = { apiVersion: object.apiVersion, kind: object.kind, metadata, ...asFields(fields) };
-  stub.metadata = metadata;
-  return stub;
+  const { metadata: more, ...rest } = asFields(fields);
+  return {
+    apiVersion: object.apiVersion,
+    kind: object.kind,
+    metadata: Object.assign(metadata, asFields(more)),
+    ...rest,
+  };
 }
 
 /** A new version that no index has a use for. It still has to replace the old version, which one may have had. */

@@ -46,6 +46,22 @@ t.test('an own policy that misbehaves', async (t) => {
   t.same(errors, ['check called process.exit', 'check was stopped after 1 s'], 'the log is JSON, and has the causes');
 });
 
+t.test('a burst of log lines', async (t) => {
+  const server = await started(t);
+  const agent = new Agent({ keepAlive: true });
+  t.teardown(() => agent.destroy());
+  const uids = Array.from({ length: 150 }, (_, index) => `uid-${index}`);
+  for (const uid of uids)
+    await server.call('/validate', { body: review(deployment('loud'), undefined, { uid }), agent });
+  await server.stop();
+  const decisions = server.logs().filter(({ msg }) => msg === 'decision');
+  t.same(
+    decisions.map(({ uid }) => uid),
+    uids,
+    'is written whole and in order, although the server stops right after it',
+  );
+});
+
 t.test('a log that nobody reads', async (t) => {
   const server = await started(t);
   const agent = new Agent({ keepAlive: true });

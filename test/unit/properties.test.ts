@@ -1,6 +1,7 @@
 /** Seeded properties of the models. */
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { loadAll } from 'js-yaml';
 import t from 'tap';
@@ -13,6 +14,7 @@ import { PortSet } from '../../src/kube/port-set.js';
 import { stateOf } from '../../src/state/snapshot.js';
 import { bareVersion } from '../../src/state/trim.js';
 import { INDEXES } from '../../src/subjects/registry.js';
+import { MultiMap } from '../../src/text/multi-map.js';
 import { Reviewer } from '../../src/webhook/reviewer.js';
 import { constrainedScenario } from '../e2e/differential/constrained-scenarios.js';
 import { PRIORITY_CLASS } from '../e2e/differential/port-scenarios.js';
@@ -179,4 +181,24 @@ t.test('the state', async (t) => {
     fc.property(fc.array(fc.constantFrom(...samples), { maxLength: 60, size: 'max' }), emptiesAgain),
     100,
   );
+});
+
+t.test('a MultiMap', async (t) => {
+  const small = fc.integer({ min: 0, max: 2 });
+  const actsAsPairs = (steps) => {
+    const [map, pairs] = [new MultiMap(), new Map()];
+    return steps.every(([method, key, value]) => {
+      map[method](key, value);
+      pairs[method === 'add' ? 'set' : 'delete'](`${key} ${value}`, { key, value });
+      const values = [...pairs.values()].filter((pair) => pair.key === key).map((pair) => pair.value);
+      const members = map.get(key);
+      const keys = new Set([...pairs.values()].map((pair) => pair.key));
+      return isDeepStrictEqual(
+        [[...members], members.size, members.has(value), map.size],
+        [values, values.length, method === 'add', keys.size],
+      );
+    });
+  };
+  const steps = fc.array(fc.tuple(fc.constantFrom('add', 'delete'), small, small), { maxLength: 40, size: 'max' });
+  holds(t, 'holds the values that were added and not deleted, in order', fc.property(steps, actsAsPairs));
 });

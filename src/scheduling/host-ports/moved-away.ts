@@ -30,7 +30,7 @@ function hasStrayPod(
   const tree = workloadTreeOf(cluster);
   // Either side can have thousands of nodes, so the search goes through the smaller one.
   const ours = termsOf(workload.podSets);
-  const { pods } = tree.index.offspringOf(ownerKey);
+  const { pods } = tree.index.offspring.of(ownerKey);
   if (pods.size > 1 && fleet.countCandidates(ours) < pods.size) {
     const hasPod = (name: string): boolean => tree.index.holdersByNode.get(name)?.some((pod) => pods.has(pod)) ?? false;
     return fleet.some(ours, (node) => !matchesAny(node, theirs) && hasPod(node.name));

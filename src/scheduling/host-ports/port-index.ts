@@ -5,10 +5,9 @@ import type { Schedulable, WrittenPriority } from '../../kube/workloads/pod-set.
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { Cluster } from '../../state/cluster.js';
 import type { Arrival, Index, IndexDefinition } from '../../state/indexes.js';
-import { NO_MEMBERS, withMember, withoutMember, type Members } from '../../text/members.js';
-import { remember } from '../../text/memo.js';
 import { DemandIndex } from './demand-index.js';
 import { keepClaimant, type Claimant, type PortEntry } from './entries.js';
+import { OffspringIndex } from './offspring.js';
 import type { PortClass } from './port-classes.js';
 import { incomingPosition, type QueuePosition } from './queue.js';
 
@@ -39,18 +38,6 @@ function isAlike(a: PodGroup, b: PodGroup): boolean {
   );
 }
 
-/** What lies directly below one workload. A pod with no owner lies below itself. */
-class Offspring {
-  pods: Members<Holder> = NO_MEMBERS;
-  /** The keys of the claimants that it owns. */
-  children: Members<string> = NO_MEMBERS;
-  /** The keys of the ReplicaSets that their pods say it owns. */
-  impliedChildren: Members<string> = NO_MEMBERS;
-}
-
-const NO_OFFSPRING = new Offspring();
-const newOffspring = (): Offspring => new Offspring();
-
 export class PortIndex implements Index<PortEntry> {
   readonly claimants = new Map<string, Claimant>();
   readonly demands = new DemandIndex();
@@ -59,11 +46,7 @@ export class PortIndex implements Index<PortEntry> {
   /** By the name of the node. */
   readonly holdersByNode = new Map<string, readonly Holder[]>();
   readonly holders = new Map<string, Holder>();
-  readonly #offspring = new Map<string, Offspring>();
-
-  offspringOf(key: string): Readonly<Offspring> {
-    return this.#offspring.get(key) ?? NO_OFFSPRING;
-  }
+  readonly offspring = new OffspringIndex<Holder>();
 
   /** An incoming pod holds nothing yet, even if it names its node. */
   add(_key: string, entry: PortEntry, arrival: Arrival | undefined): void {
@@ -84,15 +67,13 @@ export class PortIndex implements Index<PortEntry> {
     const { kind, namespace, name, kindId, key, owner, grandparent, position } = pod;
     const portClass = this.demands.classes.acquire(hostPorts);
     const own: PodGroup = { pod: { kind, namespace, name, kindId, key }, portClass, priority, owner, grandparent };
-    const [sibling] = owner && isWorkloadKind(owner.kindId) ? this.offspringOf(owner.key).pods : [];
+    const [sibling] = owner && isWorkloadKind(owner.kindId) ? this.offspring.of(owner.key).pods : [];
     const holder = { key, node, position, group: sibling && isAlike(sibling.group, own) ? sibling.group : own };
     portClass.holders++;
     this.holders.set(key, holder);
     this.holdersByNode.set(node, (this.holdersByNode.get(node) ?? []).concat(holder));
-    this.#change(owner?.key ?? key, (below) => (below.pods = withMember(below.pods, holder)));
-    if (owner && grandparent) {
-      this.#change(grandparent.key, (below) => (below.impliedChildren = withMember(below.impliedChildren, owner.key)));
-    }
+    this.offspring.add(owner?.key ?? key, 'pods', holder);
+    if (owner && grandparent) this.offspring.add(grandparent.key, 'impliedChildren', owner.key);
   }
 
   #deleteHolder(holder: Holder): void {
@@ -104,12 +85,9 @@ export class PortIndex implements Index<PortEntry> {
     const others = this.holdersByNode.get(node)?.filter((each) => each !== holder) ?? [];
     if (others.length > 0) this.holdersByNode.set(node, others);
     else this.holdersByNode.delete(node);
-    this.#change(owner?.key ?? key, (below) => (below.pods = withoutMember(below.pods, holder)));
-    if (owner && grandparent && this.offspringOf(owner.key).pods.size === 0) {
-      this.#change(
-        grandparent.key,
-        (below) => (below.impliedChildren = withoutMember(below.impliedChildren, owner.key)),
-      );
+    this.offspring.delete(owner?.key ?? key, 'pods', holder);
+    if (owner && grandparent && this.offspring.of(owner.key).pods.size === 0) {
+      this.offspring.delete(grandparent.key, 'impliedChildren', owner.key);
     }
   }
 
@@ -120,21 +98,15 @@ export class PortIndex implements Index<PortEntry> {
     const podSets = entry.podSets.map((each) => ({ ...each, hostPorts: classes.shared(each.hostPorts) }));
     const claimant = { ...entry, podSets, position };
     this.claimants.set(key, claimant);
-    if (owner) this.#change(owner.key, (below) => (below.children = withMember(below.children, key)));
+    if (owner) this.offspring.add(owner.key, 'children', key);
     this.#demandsFor(entry).add(claimant);
   }
 
   #deleteClaimant(claimant: Claimant): void {
     const { key, owner } = claimant;
     this.claimants.delete(key);
-    if (owner) this.#change(owner.key, (below) => (below.children = withoutMember(below.children, key)));
+    if (owner) this.offspring.delete(owner.key, 'children', key);
     this.#demandsFor(claimant).delete(key);
-  }
-
-  #change(key: string, change: (below: Offspring) => unknown): void {
-    const below = remember(this.#offspring, key, newOffspring);
-    change(below);
-    if (below.pods.size + below.children.size + below.impliedChildren.size === 0) this.#offspring.delete(key);
   }
 
   #demandsFor({ kindId }: Claimant): DemandIndex {

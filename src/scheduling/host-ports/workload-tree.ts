@@ -109,7 +109,7 @@ export class WorkloadTree {
 
   /** Stored workloads that this one owns directly: its ReplicaSets, or its pods that have no node yet. */
   childrenOf(key: string): readonly Claimant[] {
-    return (this.#factsOf(key).children ??= [...this.index.offspringOf(key).children]
+    return (this.#factsOf(key).children ??= [...this.index.offspring.of(key).children]
       .map((child) => this.stored(child))
       .filter((each) => each !== undefined));
   }
@@ -125,8 +125,7 @@ export class WorkloadTree {
 
   /** Whether `countPods` is above 0. One pod settles that, and a workload may have a child on each of thousands of sites. */
   hasPods(key: string): boolean {
-    const { pods, children, impliedChildren } = this.index.offspringOf(key);
-    if (!this.knowsPods || pods.size + children.size + impliedChildren.size === 0) return false;
+    if (!this.knowsPods || !this.index.offspring.has(key)) return false;
     return (this.#factsOf(key).hasPods ??= this.#leadsToPod(key, MAX_GENERATIONS) || this.countPods(key) > 0);
   }
 
@@ -167,7 +166,7 @@ export class WorkloadTree {
     const found: Members<Holder>[] = [];
     const family = new Set<string>().add(key);
     for (const member of family) {
-      const { pods, children, impliedChildren } = this.index.offspringOf(member);
+      const { pods, children, impliedChildren } = this.index.offspring.of(member);
       found.push(pods);
       for (const child of children) family.add(child);
       for (const child of impliedChildren) if (!family.has(child) && !this.latest(child)) family.add(child);
@@ -176,7 +175,7 @@ export class WorkloadTree {
   }
 
   #leadsToPod(key: string, generations: number): boolean {
-    const { pods, children } = this.index.offspringOf(key);
+    const { pods, children } = this.index.offspring.of(key);
     if (pods.size > 0) return true;
     if (generations > 0) for (const child of children) if (this.#leadsToPod(child, generations - 1)) return true;
     return false;
