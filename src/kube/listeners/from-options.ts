@@ -1,5 +1,5 @@
 /** Which flags and variables plainly name a listener. A name that could be a client's is left out. */
-import { hasPlaceholder } from '../../text/unknown.js';
+import { hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import { NODE_ADDRESS, type Option } from './options.js';
 
 export const LOOPBACK = '127.0.0.1';
@@ -30,8 +30,13 @@ const GENERIC = new Set([...LISTENS, ...HOSTS, ...ADDRESSES, ...words('port serv
 const ELSEWHERE = words(
   'advertise advertised remote upstream target backend ldap kubelet apiserver kubernetes service',
 );
+/**
+ * Whether these are served cannot be told from the flag. QUIC needs a certificate (haproxytech/kubernetes-ingress
+ * pkg/handler/quic.go), and kube-apiserver has refused its insecure port since 1.20 (kubernetes/kubernetes#102121).
+ */
+const MAY_BE_OFF = /quic(?!k)|insecure-port/i;
 const SWITCHES = words('enable enabled disable disabled');
-const UDP = words('udp statsd dogstatsd wireguard vxlan quic');
+const UDP = words('udp statsd dogstatsd wireguard vxlan');
 
 /** Splits names such as `metricsport` and `PROMETHEUSMETRICSENABLED`. The longest word is tried first. */
 const KNOWN_WORD = new RegExp([...SERVED, ...GENERIC, ...SWITCHES].sort((a, b) => b.length - a.length).join('|'), 'g');
@@ -88,6 +93,9 @@ class Siblings {
       } else if (hasPlaceholder(option.value) || isOn === switchWord.startsWith('dis')) this.#off.add(topic);
       if (HOSTS.has(name.at(-1) ?? '') && !/[^:]:\d+$|^:\d+$/.test(option.value)) {
         this.#hosts.set(topic, { value: option.value, listens: hasAny(name, LISTENS) });
+      } else if (name.at(-1) === 'collector' && !/^(?:true|false|)$|:\d+$/i.test(option.value)) {
+        // The metrics port is then the collector's, even on this node: kyverno pkg/metrics/init.go.
+        this.#hosts.set('metrics', { value: UNKNOWN, listens: false });
       } else if (CLIENT_HOST_FLAGS.has(option.name) && option.value !== 'true' && !this.#hosts.has('')) {
         this.#hosts.set('', { value: option.value, listens: false });
       }
@@ -125,7 +133,7 @@ function namesOwnServer({ source, name: written }: Option, name: readonly string
 const ADDRESS = /^(?:(tcp|udp|https?|grpc):\/\/)?(?:(\[[^\]]*\]|[^:/]*):)?(\d{1,5})(?:\/(tcp|udp)?)?$/;
 
 function namesListener(option: Option): boolean {
-  if (!MAY_NAME_LISTENER.test(option.name)) return false;
+  if (!MAY_NAME_LISTENER.test(option.name) || MAY_BE_OFF.test(option.name)) return false;
   const name = wordsIn(option.name);
   const last = name.at(-1) ?? '';
   if (!(last === 'port' || ADDRESSES.has(last) || LISTENS.has(last))) return false;
@@ -139,10 +147,12 @@ function portsNamedBy(option: Option, siblings: Siblings): NamedPort[] {
   if (siblings.isOff(topic)) return [];
 
   return option.value.split(',').flatMap((value) => {
-    const [, scheme, written, digits, suffix] = ADDRESS.exec(value) ?? [];
+    // Parameters may follow an address, as in KONG_STREAM_LISTEN: Kong/kong kong/conf_loader/listeners.lua.
+    const [address = '', ...parameters] = listens ? value.trim().split(/\s+/) : [value];
+    const [, scheme, written, digits, suffix] = ADDRESS.exec(address) ?? [];
     const port = Number(digits);
     if (!(port > 0 && port < 65536)) return [];
-    const protocol = (scheme ?? suffix) === 'udp' || hasAny(name, UDP) ? 'UDP' : undefined;
+    const protocol = [scheme, suffix, ...parameters].includes('udp') || hasAny(name, UDP) ? 'UDP' : undefined;
     const host = written === undefined ? siblings.hostFor(topic) : { value: written, listens };
     if (!host) return { option, port, protocol, hostIP: undefined };
     const hostIP = readHost(host.value);
