@@ -6,11 +6,17 @@ export type JsonParser = (json: string) => unknown;
  * As the API server writes them: never first in `metadata`, and with no list inside. A quote within a JSON string is
  * escaped, so this cannot match a text that merely looks alike.
  */
-const MANAGED_FIELDS = /,"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/g;
+const MANAGED_FIELDS = /,"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/;
+
+/** Where a review's second object starts. */
+const OLD_OBJECT = ',"oldObject":{';
 
 /** The pattern needs memory for each string that it passes. */
 const MAX_LENGTH = 256 * 1024;
 
-/** Like `JSON.parse`, except that `managedFields` may be left out. */
+/** An object's `metadata` comes before its `spec`, where any others are part of a template. */
+const withoutFirst = (json: string): string => json.replace(MANAGED_FIELDS, '');
+
+/** Like `JSON.parse` for an object, a watch event or a review, except that the objects' `managedFields` may be left out. */
 export const parseWithoutManagedFields: JsonParser = (json) =>
-  JSON.parse(json.length > MAX_LENGTH ? json : json.replace(MANAGED_FIELDS, ''));
+  JSON.parse(json.length > MAX_LENGTH ? json : json.split(OLD_OBJECT).map(withoutFirst).join(OLD_OBJECT));

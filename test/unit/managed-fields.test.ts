@@ -34,6 +34,14 @@ t.test('parsing without managedFields', async (t) => {
     holds(anything, (object) => without(parsed(object)) === without(object)),
     'loses nothing else, whatever they hold',
   );
+  const metadata = { name: 'a', managedFields: [{ manager: 'm' }] };
+  const spec = { template: { metadata } };
+  const kept = { metadata: { name: 'a' }, spec };
+  t.strictSame(
+    parsed({ object: { metadata, spec }, oldObject: { metadata, spec } }),
+    { object: kept, oldObject: kept },
+    "leaves out those of a review's two objects, and keeps those of their templates",
+  );
   const huge = { metadata: { name: 'a', managedFields: ['\n'.repeat(16_000_000)] } };
   t.equal(parsed(huge).metadata.name, 'a', 'takes a list of any size');
   t.throws(() => parseWithoutManagedFields('{"a":1,"managedFields":[{}'), SyntaxError, 'refuses one that never ends');
