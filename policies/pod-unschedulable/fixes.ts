@@ -5,7 +5,7 @@ import { amountOf, isExtendedResource, writtenRequests } from '../../src/kube/re
 import { REQUIRED_ANTI_AFFINITY, type Spread } from '../../src/kube/topology.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import { isAboutFit } from '../../src/scheduling/filters/filter.js';
-import { allocatableOf, exhausted } from '../../src/scheduling/filters/node-resources.js';
+import { allocatableOf, exhausted, podsThatFit } from '../../src/scheduling/filters/node-resources.js';
 import { isPassing, taintsToTolerate } from '../../src/scheduling/filters/taints.js';
 import type { Fleet } from '../../src/scheduling/fleet.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
@@ -14,7 +14,7 @@ import type { Path } from '../../src/text/source.js';
 import { asFields, asList } from '../../src/text/value.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { describeNodes } from '../pod-sets.js';
-import { lowerRequests } from './largest-request.js';
+import { lowerRequests, type Lowered } from './largest-request.js';
 import { similar, similarKey, selectorFix } from './nearest-label.js';
 
 /** The field, from the pod spec, and what to do. */
@@ -68,14 +68,15 @@ function forLimit(pods: JudgedPods, shortage: Shortage, nodes: readonly ClusterN
   return [SPREAD, `${change}, or set whenUnsatisfiable to ScheduleAnyway`];
 }
 
+function lower(lowered: readonly Lowered[]): string {
+  return `lower the pod's total request for ${listAll(lowered.map(({ name, from, to }) => `${name} from ${from} to ${to}`))}`;
+}
+
 function forSize({ placement, podSet }: JudgedPods, { usable, unfit, wanted }: Shortage): Advice | undefined {
   const labelled = unfit.filter(({ labels }) => placement.spreadKeys?.every((key) => labels.has(key)) ?? true);
   const nodes = [...usable, ...labelled];
   const lowered = nodes.length < (placement.isDaemon ? wanted : 1) ? [] : lowerRequests(placement, nodes, wanted);
-  const changes = lowered.map(({ name, from, to }) => `${name} from ${from} to ${to}`);
-  return (
-    lowered[0] && [resourcesField(podSet, lowered[0].name), `lower the pod's total request for ${listAll(changes)}`]
-  );
+  return lowered[0] && [resourcesField(podSet, lowered[0].name), lower(lowered)];
 }
 
 function forMissingLabel({ placement }: JudgedPods, { unfit }: Shortage): Advice | undefined {
@@ -106,17 +107,30 @@ function forTaints({ placement, eligibility }: JudgedPods, nodes: readonly Clust
   return [['tolerations'], `tolerate ${listAll(tolerations)} to use node ${best.node.name}`];
 }
 
-function forMissingResource({ placement, podSet }: JudgedPods, { unfit }: Shortage): Advice | undefined {
-  const names = unfit[0] ? exhausted(unfit[0], placement.requests, 1).map(({ name }) => name) : [];
+function forMissingResource(
+  { placement, podSet }: JudgedPods,
+  { usable, unfit, wanted }: Shortage,
+): Advice | undefined {
+  const [node] = unfit;
+  const absent = node
+    ? exhausted(node, placement.requests, 1).filter(({ name }) => allocatableOf(node, name) === 0)
+    : [];
+  const names = absent.map(({ name }) => name);
   const [first] = names;
   if (first === undefined) return undefined;
-  const offered = unfit.flatMap((node) =>
-    Object.keys(node.allocatable).filter((name) => allocatableOf(node, name) > 0),
+  const dropped = new Set(absent);
+  const rest = { ...placement, requests: placement.requests.filter((each) => !dropped.has(each)) };
+  const nodes = [...usable, ...unfit];
+  const fitsThen = nodes.some((each) => podsThatFit(each, rest.requests) > 0);
+  const lowered = fitsThen ? [] : lowerRequests(rest, nodes, wanted);
+  const change = `drop the request for ${listAll(names)}${lowered.length > 0 ? ` and ${lower(lowered)}` : ''}`;
+  const offered = unfit.flatMap((each) =>
+    Object.keys(each.allocatable).filter((name) => allocatableOf(each, name) > 0),
   );
   const other = isExtendedResource(first) ? similar(first, new Set(offered.filter(isExtendedResource))) : undefined;
   const instead = placement.isDaemon ? 'select only the nodes that have it' : 'add a node that has it';
   const rename = other === undefined ? '' : `ask for ${other}, the nearest resource that exists, or `;
-  return [resourcesField(podSet, first), `${rename}drop the request for ${listAll(names)}, or ${instead}`];
+  return [resourcesField(podSet, first), `${rename}${change}, or ${instead}`];
 }
 
 function forAwaited(nodes: readonly ClusterNode[]): string {

@@ -16,7 +16,8 @@ const LONGEST_KEY = 317;
 
 /** The kubelet sets these, and a pod for another value needs another machine. */
 const PLATFORM = /^(beta\.)?kubernetes\.io\/(os|arch)$/;
-const ROLE = 'node-role.kubernetes.io/';
+/** The old and the new name of one role. Any other role stands for another kind of node. */
+const CONTROL_PLANE = /^node-role\.kubernetes\.io\/(master|control-plane)$/;
 
 function nearest(wanted: string, known: Iterable<string>): string | undefined {
   const sorted = [...known].sort();
@@ -24,17 +25,20 @@ function nearest(wanted: string, known: Iterable<string>): string | undefined {
   return closest(wanted.slice(0, LONGEST_KEY), sorted);
 }
 
+function isSlip(written: string, meant: string): boolean {
+  return distance(written.slice(0, LONGEST_KEY), meant) <= Math.min(2, Math.min(written.length, meant.length) / 2);
+}
+
 const lastPart = (key: string): string => key.slice(key.lastIndexOf('/') + 1, LONGEST_KEY).toLowerCase();
 
-/** The nearest other name that may have been meant: a slip of the keys, another prefix, or another node role. */
+/** The nearest other name that may have been meant: a slip of the keys, another prefix, or a role's other name. */
 export function similar(wanted: string, known: Iterable<string>): string | undefined {
   const name = lastPart(wanted);
   const mayBeMeant = (each: string): boolean => {
     const other = lastPart(each);
-    if (wanted.startsWith(ROLE) && each.startsWith(ROLE)) return true;
-    const shorter = Math.min(name.length, other.length);
-    if (shorter >= 3 && (name.includes(other) || other.includes(name))) return true;
-    return distance(name, other) <= Math.min(2, shorter / 2);
+    if (CONTROL_PLANE.test(wanted) && CONTROL_PLANE.test(each)) return true;
+    const isPart = Math.min(name.length, other.length) >= 3 && (name.includes(other) || other.includes(name));
+    return isPart || isSlip(name, other);
   };
   return nearest(
     wanted,
@@ -58,8 +62,23 @@ export function similarKey(key: string, nodes: readonly ClusterNode[]): string |
   );
 }
 
-/** `nodes` are those that meet the other requirements. `isMetElsewhere` says that some other node meets this one. */
-function suggest(requirement: Requirement, nodes: readonly ClusterNode[], isMetElsewhere: boolean): string {
+interface Candidates {
+  /** Those that meet the requirements before the one at fault. */
+  readonly nodes: readonly ClusterNode[];
+  /** Those of them that would take the pod but for that one. */
+  readonly usable: readonly ClusterNode[];
+  /** Some other node meets the requirement at fault. */
+  readonly isMetElsewhere: boolean;
+}
+
+/** A slip of the keys shows which node was meant. Otherwise it is better to name one that would take the pod. */
+function nearestValue(key: string, wanted: string, { nodes, usable }: Candidates): string | undefined {
+  const [ofAll, ofUsable] = [nodes, usable].map((among) => nearest(wanted, valuesOf(key, among)));
+  return [ofUsable, ofAll].find((value) => value !== undefined && isSlip(wanted, value)) ?? ofUsable ?? ofAll;
+}
+
+function suggest(requirement: Requirement, candidates: Candidates): string {
+  const { nodes, isMetElsewhere } = candidates;
   const {
     key,
     operator,
@@ -67,7 +86,7 @@ function suggest(requirement: Requirement, nodes: readonly ClusterNode[], isMetE
   } = requirement;
   const values = valuesOf(key, nodes);
   if (key === NAME && operator === 'In')
-    return `name another node: the nearest to ${wanted} is ${nearest(wanted, values) ?? 'none'}`;
+    return `name another node: the nearest to ${wanted} is ${nearestValue(key, wanted, candidates) ?? 'none'}`;
   if (operator !== 'In' && values.size > 0) {
     return `loosen the ${operator} on ${key === NAME ? 'metadata.name' : key}: the nodes have ${listFew([...values].map((value) => value || '""'))}`;
   }
@@ -75,7 +94,7 @@ function suggest(requirement: Requirement, nodes: readonly ClusterNode[], isMetE
     operator === 'In' ? `${name}=${value ?? ''}` : name;
   const missing = label(key, wanted);
   const other = values.size > 0 ? key : isMetElsewhere ? undefined : similarKey(key, nodes);
-  const existing = other === undefined ? undefined : label(other, nearest(wanted, valuesOf(other, nodes)));
+  const existing = other === undefined ? undefined : label(other, nearestValue(other, wanted, candidates));
   if (other === key && PLATFORM.test(key))
     return `add a node with ${missing}, or select ${existing} if the images run there`;
   if (isMetElsewhere) {
@@ -93,24 +112,26 @@ function fieldOf(spec: Fields, key: string): Path {
 }
 
 /** Narrows the fleet by one requirement after another, and blames the one that leaves no node. */
-export function selectorFix({ placement, podSet }: JudgedPods, fleet: Fleet): Pick<Finding, 'path' | 'fix'> {
+export function selectorFix(
+  { placement, podSet, eligibility }: JudgedPods,
+  fleet: Fleet,
+): Pick<Finding, 'path' | 'fix'> {
   const found = (key: string, fix: string): Pick<Finding, 'path' | 'fix'> => ({
     path: [...podSet.specPath, ...fieldOf(podSet.spec, key)],
     fix,
   });
   let nodes = [...fleet.all()];
-  for (const requirement of placement.terms[0] ?? []) {
+  const [term = []] = placement.terms;
+  for (const requirement of term) {
     spend(nodes.length);
     const left = nodes.filter(({ labels }) => satisfies(labels.get(requirement.key), requirement));
-    if (left.length === 0)
-      return found(
-        requirement.key,
-        suggest(
-          requirement,
-          nodes,
-          fleet.some([[requirement]], () => true),
-        ),
-      );
+    if (left.length === 0) {
+      const others = term.filter((each) => each !== requirement);
+      const without = eligibility.withPlacement({ ...placement, terms: [others], certain: undefined });
+      const usable = nodes.filter((node) => without.admits(node));
+      const isMetElsewhere = fleet.some([[requirement]], () => true);
+      return found(requirement.key, suggest(requirement, { nodes, usable, isMetElsewhere }));
+    }
     nodes = left;
   }
   return found('', 'give the node affinity a term with an expression, since an empty one matches no node');

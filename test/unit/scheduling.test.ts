@@ -119,6 +119,14 @@ t.test('the fix helps on a fleet with a tainted control plane', async (t) => {
     ['a longer key', selecting({ disktype: 'ssd' }), /^select disk=ssd,/],
     ['another prefix', selecting({ 'beta.kubernetes.io/os': 'linux' }), /^select kubernetes.io\/os=linux,/],
     ['a retired role', selecting({ [`${ROLE}/master`]: '' }), /^select \S+control-plane=,/],
+    ['no other role', selecting({ [`${ROLE}/edge`]: '' }), /^label a node \S+edge=, or stop/],
+    ['a node that takes the pod', selecting({ [HOSTNAME]: 'pi' }), /^select \S+=w-[12],/],
+    ['the tainted node, if its name was mistyped', selecting({ [HOSTNAME]: 'cpp' }), /^select \S+=cp,/],
+    [
+      'a missing device beside too much memory',
+      web(asking({ memory: '64Gi', [GPU]: '1' })),
+      /^drop the request for nvidia.com\/gpu and lower .* memory from 64Gi to 16Gi, or add/,
+    ],
     ['no false label for another system', selecting({ [OS]: 'windows' }), /^add a node with \S+=windows, or select/],
     [
       'two labels that no node has both of',
