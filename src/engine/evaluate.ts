@@ -118,7 +118,7 @@ export function evaluate(submission: Submission, environment: Environment): Verd
       const outcome = wouldDeny(finding) && !isInherited?.(finding) ? denial(object, policy, settings) : WARNING;
       const exemption = exempting(exemptions, finding, now);
       // In Node.js 20, a spread that is followed by new fields takes several times as long.
-      const ruling: Ruling = Object.assign({}, finding, { policy: policy.id }, outcome, exemption);
+      const ruling: Ruling = Object.assign({}, finding, { policy: policy.id, ...outcome, ...exemption });
       (exemption?.exemptedBy ? exempted : mode === 'audit' ? audited : findings).push(ruling);
     }
   }
