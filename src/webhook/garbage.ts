@@ -10,7 +10,7 @@ let discarded = 0;
 
 export function keepHeapSmall(): void {
   // Left to itself, V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=20');
+  setFlagsFromString('--heap-growing-percent=30');
   // The first list keeps most of what it reads. V8 would learn from that to put each review's garbage in the old heap.
   setFlagsFromString('--no-allocation-site-pretenuring');
   // So little of a review survives that waking other threads costs more than they save.
