@@ -18,15 +18,18 @@ import { cpuPerReview, elapsedMs, interleave } from './measure.js';
 import { bareFastify } from './servers.js';
 import { ratio } from './table.js';
 
-/** Each with its size in the table. A ConfigMap cannot pass 1 MiB, so that row is compared with a tenth of itself. */
+/**
+ * Each with its size in the table. A ConfigMap cannot pass 1 MiB, so that row is compared with a tenth of itself. It comes
+ * first because it takes milliseconds, and would otherwise be charged for collecting the tenfold fleets.
+ */
 const ROWS = [
+  ['a runk config of 1 MB', largeRunkConfig, 1_000_000, 100_000],
   ['a new image for a DeploymentGrid on 5,000 sites', newImageOnSites, 5000],
   ['the same for a YurtAppSet', (sites) => newImageOnSites(sites, 'YurtAppSet'), 5000],
   ['the same for an EdgeApplication', (sites) => newImageOnSites(sites, 'EdgeApplication'), 5000],
   ['3,000 ports on 100 nodes', portRange, 3000],
   ['500 rivals on 5,000 nodes', rivals, 500],
   ['a ClusterRole beside 1,000 agents and 5,000 roles', unrelatedRole, 1000],
-  ['a runk config of 1 MB', largeRunkConfig, 1_000_000, 100_000],
 ];
 
 // tsx gives each closure a name as it is made, which the product's build does not, and which can triple a review's cost.
