@@ -22,7 +22,8 @@ extraReads: []
 webhook:
   # false removes the registration, so that the API server calls nothing. The pods stay.
   enabled: true
-  # What happens to a workload while landfall is down. ConfigMaps and RBAC objects are always let through.
+  # What happens to a workload while landfall is down. ConfigMaps, ServiceAccounts and RBAC objects are always let
+  # through, and so are Services unless extraRules names them.
   failurePolicy: Ignore
   timeoutSeconds: 3
   # Namespaces that are never sent to landfall, besides its own.
@@ -44,7 +45,7 @@ certificates:
   clientCa: ''
 
 replicas: 2
-# Sized for 5,000 nodes and 150,000 pods; see docs/performance.md.
+# For the size of cluster that these suit, see docs/performance.md#sizing.
 resources:
   requests:
     cpu: 100m
