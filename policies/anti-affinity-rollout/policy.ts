@@ -1,5 +1,5 @@
 import { definePolicy, type Context, type Finding } from '../../src/engine/policy.js';
-import { readAntiAffinity } from '../../src/kube/topology.js';
+import { readAntiAffinity, REQUIRED_ANTI_AFFINITY } from '../../src/kube/topology.js';
 import type { PodSet } from '../../src/kube/workloads/pod-set.js';
 import type { Workload } from '../../src/kube/workloads/workload.js';
 import { predictAntiAffinityStall, type AntiAffinityStall } from '../../src/scheduling/anti-affinity-stall.js';
@@ -19,7 +19,7 @@ import { unscheduledPods, withStuckPods } from '../stuck-pods.js';
 /** The key of the finding about a rollout that has stalled already. */
 const STUCK = 'the rollout';
 
-const FIRST_RULE = ['affinity', 'podAntiAffinity', 'requiredDuringSchedulingIgnoredDuringExecution', 0, 'topologyKey'];
+const FIRST_RULE = [...REQUIRED_ANTI_AFFINITY, 0, 'topologyKey'];
 
 const hasRule = ({ spec }: PodSet): boolean => readAntiAffinity(spec).length > 0;
 

@@ -7,6 +7,7 @@ import { freePortAfter } from '../../src/scheduling/host-ports/free-port.js';
 import type { Caveat, Named, Shortfall } from '../../src/scheduling/host-ports/shortfall.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import { serviceOrSelf } from '../../src/scheduling/service-lb/rivals.js';
+import { remember } from '../../src/text/memo.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { alongWith } from '../host-port-bind/wording.js';
 import { describeNodes } from '../pod-sets.js';
@@ -54,9 +55,7 @@ function describeBlockers(blockers: Blockers, { allEdge, isPartial }: Shortfall,
   for (const [{ who: holder, isPlaced }, nodes] of blockers) {
     const who = serviceOrSelf(holder, clusterOf(context));
     const name = `${isPlaced ? 'held' : 'claimed'} by ${mayName(who) ? formatRef(who) : 'a workload in another namespace'}`;
-    const known = byName.get(name);
-    if (known) known.push(nodes);
-    else byName.set(name, [nodes]);
+    remember(byName, name, () => []).push(nodes);
   }
   const phrases = [...byName.keys()]
     .sort()

@@ -1,7 +1,7 @@
 /** The rules for the cgroups in which reservations are enforced. */
 import { posix } from 'node:path';
 import type { Finding } from '../../src/engine/policy.js';
-import { identify, isUnknown, type NodeSettings } from '../../src/subjects/node-settings/index.js';
+import { identify, mayBeFilledIn, type NodeSettings } from '../../src/subjects/node-settings/index.js';
 import { enforcementOf, RESERVATIONS, type Reservation } from './reservation.js';
 import { exits, MUST_EXIST, shown } from './wording.js';
 
@@ -63,7 +63,7 @@ export function missingCgroup(node: NodeSettings, reservation: Reservation): Fin
   const stem = posix.basename(name.text, '.slice');
   // A slice such as `kube-agents.slice` brings its parent, `kube.slice`, with it.
   const creates = (path: string): boolean =>
-    isUnknown(path) ||
+    mayBeFilledIn(path) ||
     path.split(/[/{},"']/).some((step) => [stem, `${stem}.slice`].includes(step) || step.startsWith(`${stem}-`));
   if (node.createdCgroups.some(creates)) return [];
   return [

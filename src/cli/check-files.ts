@@ -3,6 +3,7 @@ import type { Config } from '../settings/config.js';
 import type { Input, Inputs, ReadOptions } from '../sources/input.js';
 import { readInputs } from '../sources/inputs.js';
 import type { State } from '../state/snapshot.js';
+import { remember } from '../text/memo.js';
 import { judgeInputs, withPlaces, type ClusterInputs, type ComparedOutcome } from './judge-cluster.js';
 
 /** Paths that are judged together, and apart from any others. */
@@ -32,9 +33,7 @@ export function byCluster({ inputs }: Inputs, { destination }: Target): Map<stri
   const clusters = new Map<string | undefined, Input[]>();
   for (const input of inputs) {
     if (destination !== undefined && destination !== (input.cluster ?? 'in-cluster')) continue;
-    const members = clusters.get(input.cluster) ?? [];
-    members.push(input);
-    clusters.set(input.cluster, members);
+    remember(clusters, input.cluster, () => []).push(input);
   }
   return clusters;
 }

@@ -1,6 +1,6 @@
 /**
  * Members of `context.cluster` that the types of release 0.1 exposed. Policies written against them keep working, so
- * each is answered from today's model, in the old names and shapes. Nothing else in landfall uses this file.
+ * each is answered from today's model, in the old names and shapes.
  */
 import type { Claim } from '../kube/claims.js';
 import type { ClusterNode } from '../kube/nodes.js';
@@ -46,7 +46,7 @@ function turnOf(position: QueuePosition): string {
   return `${rankOf(position)}${String(position.order).padStart(16, '0')}${position.key}`;
 }
 
-/** The indexes no longer refer to manifests, so these answers read the trimmed objects again. */
+/** The indexes do not refer to manifests, so these answers read the trimmed objects again. */
 class OldLedger {
   readonly #cluster: Cluster;
   readonly #tree: WorkloadTree;

@@ -29,6 +29,9 @@ export interface Ruling extends Finding, Exempting {
   readonly allowAnnotation?: 'used' | 'offered';
 }
 
+/** Equal for the rulings about one problem of an object. */
+export const problemOf = ({ policy, key }: Ruling): string => `${policy} ${key}`;
+
 export interface PolicyError {
   readonly policy: string;
   readonly message: string;
@@ -60,6 +63,11 @@ function denial(object: KubeObject, policy: Policy, settings: Settings): Pick<Ru
     : { severity: 'deny', allowAnnotation: 'offered' };
 }
 
+/** Compares two findings about one problem. */
+export function isNoWorse(now: Finding, old: Finding): boolean {
+  return (old.severity === 'deny' || now.severity === 'warn') && (now.magnitude ?? 0) <= (old.magnitude ?? 0);
+}
+
 /** Gives a test of whether the old object had a problem that a finding is no worse than. */
 export function inheritedFrom(oldFindings: readonly Finding[]): (now: Finding) => boolean {
   const byKey = new MultiMap<string | undefined, Finding>();
@@ -68,10 +76,7 @@ export function inheritedFrom(oldFindings: readonly Finding[]): (now: Finding) =
     const candidates = hasPlaceholder(now.key)
       ? oldFindings.filter(({ key }) => mayEqual(key, now.key))
       : byKey.get(now.key);
-    for (const old of candidates) {
-      const hasHardened = now.severity === 'deny' && old.severity === 'warn';
-      if (!hasHardened && (now.magnitude ?? 0) <= (old.magnitude ?? 0)) return true;
-    }
+    for (const old of candidates) if (isNoWorse(now, old)) return true;
     return false;
   };
 }

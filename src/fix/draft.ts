@@ -1,10 +1,10 @@
 /** A file as it is after the edits so far, with the positions of its lines and documents. */
 import path from 'node:path';
+import { isWithin, realPath } from '../io/paths.js';
 import { flatten } from '../sources/objects.js';
-import { isWithin, realPath } from '../sources/render/repository.js';
 import type { Path } from '../text/source.js';
 import { parseDocuments } from '../text/yaml.js';
-import { splitJson, splitYaml } from '../text/yaml-split.js';
+import { splitDocuments } from '../text/yaml-split.js';
 import { CannotEdit, LINE_END, lineEnd, spliced, type Splice } from './splice.js';
 import { readTextFile, type TextFile } from './text-file.js';
 import type { Range } from './word-edits.js';
@@ -23,19 +23,18 @@ export interface Written {
 function documentsIn(text: string): Written[] {
   const sameLength = text.replace(/\r(?!\n)/g, '\n');
   let end = 0;
-  return ((/^\s*\{\s*"/.test(text) ? splitJson(sameLength) : undefined) ?? splitYaml(sameLength)).flatMap((chunk) => {
+  return splitDocuments(sameLength).flatMap((chunk) => {
     const start = sameLength.indexOf(chunk.text, end);
     end = start + chunk.text.length;
-    return parseDocuments(chunk.text).documents.flatMap((whole) => {
-      // `flatten` tells where an item of a List lies only by the path that it asks to locate.
-      let asked: Path = [];
-      const spy = (inner: Path): { line: number } => ((asked = inner), { line: 0 });
-      return flatten({ value: whole.value, locate: spy }).map(({ value, locate }) => {
-        locate([]);
-        const prefix = asked;
-        return { value, start, end, prefix, firstLine: () => chunk.line - 1 + whole.locate(prefix).line };
-      });
-    });
+    return parseDocuments(chunk.text)
+      .documents.flatMap((whole) => flatten(whole))
+      .map(({ value, prefix, locate }) => ({
+        value,
+        start,
+        end,
+        prefix,
+        firstLine: () => chunk.line - 1 + locate([]).line,
+      }));
   });
 }
 

@@ -1,10 +1,10 @@
-import path from 'node:path';
+import { pathFrom } from '../io/paths.js';
 import type { Draft } from './draft.js';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from './libraries.js';
 
 /** A unified diff for `git apply` or `patch -p1`, run in the current folder. It names a link's target. */
 export function patchOf({ original, text }: Draft): string {
-  const file = path.relative(process.cwd(), original.real).replaceAll(path.sep, '/');
+  const file = pathFrom(process.cwd(), original.real);
   // Both programs read a name up to a tab, and a quoted one as C does.
   const name = (side: string): string =>
     /["\\\t\n]/.test(file) ? JSON.stringify(`${side}/${file}`) : `${side}/${file}${file.includes(' ') ? '\t' : ''}`;

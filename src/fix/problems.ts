@@ -1,5 +1,5 @@
 /** The findings and objects of a report, under names that stay the same when the files are edited. */
-import type { Ruling } from '../engine/evaluate.js';
+import { isNoWorse, type Ruling } from '../engine/evaluate.js';
 import { identityOf, type KubeObject } from '../kube/object.js';
 import type { Item, Place, Report } from '../report/report.js';
 import { MultiMap } from '../text/multi-map.js';
@@ -55,7 +55,5 @@ export function tasksOf(report: Report): Task[] {
 export function newProblems(before: Report, after: Report): Problem[] {
   const old = new MultiMap<string, Ruling>();
   for (const { id, ruling } of problemsOf(before)) old.add(id, ruling);
-  const covers = (was: Ruling, now: Ruling): boolean =>
-    (was.severity === 'deny' || now.severity === 'warn') && (now.magnitude ?? 0) <= (was.magnitude ?? 0);
-  return problemsOf(after).filter(({ id, ruling }) => ![...old.get(id)].some((was) => covers(was, ruling)));
+  return problemsOf(after).filter(({ id, ruling }) => ![...old.get(id)].some((was) => isNoWorse(ruling, was)));
 }

@@ -11,6 +11,7 @@ import { formatPath, type Path } from '../text/source.js';
 import { asStringMap } from '../text/value.js';
 import { normalizeText } from '../text/yaml.js';
 import { differences, reachOfRemoval, startsWith } from './differences.js';
+import { isVersionOf } from './source-of.js';
 import type { TextChanges } from './text-changes.js';
 import { objectIdOf, type Task } from './problems.js';
 
@@ -51,10 +52,8 @@ export function changesBetween(before: Report, after: Report): Change[] {
 
 /** Whether the object only passes the edited value on: it deploys others, or holds their values or variables. */
 function isGoBetween(object: KubeObject, documents: readonly unknown[], texts: ReadonlySet<string>): boolean {
-  const { kindId, name } = identityOf(object);
-  const isEdited = (each: unknown): boolean =>
-    isKubeObject(each) && each.kind === object.kind && name.includes(identityOf(each).name);
-  if (DEPLOYERS.has(kindId) || documents.some(isEdited)) return true;
+  const { kindId } = identityOf(object);
+  if (DEPLOYERS.has(kindId) || documents.some((each) => isVersionOf(object, each))) return true;
   if (kindId !== 'ConfigMap' && kindId !== 'Secret') return false;
   const decoded = (data: string): string => (kindId === 'Secret' ? Buffer.from(data, 'base64').toString() : data);
   return [...asStringMap(object.data).values()].some((data) => texts.has(normalizeText(decoded(data))));
@@ -78,8 +77,7 @@ export function unintended(changes: readonly Change[], steps: readonly Step[], e
     }
   }
   const isAdded = ({ object, path }: Change): boolean =>
-    path.length === 0 &&
-    added.some((each) => each.kind === object.kind && identityOf(object).name.includes(identityOf(each).name));
+    path.length === 0 && added.some((each) => isVersionOf(object, each));
   // A document of the judged object's own kind is its base or its patch, and other overlays' versions must not change.
   const documents = steps.flatMap(({ changes, task }) =>
     changes.documents.filter((each) => isKubeObject(each) && each.kind !== task.problem.place.object.kind),

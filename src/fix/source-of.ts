@@ -1,5 +1,5 @@
 /** Finds where a value of a judged object is written, or where it would have to be. */
-import { identityOf, isKubeObject } from '../kube/object.js';
+import { identityOf, isKubeObject, type KubeObject } from '../kube/object.js';
 import type { Input, Provenance } from '../sources/input.js';
 import { formatPath, type Path } from '../text/source.js';
 import { at } from '../text/value.js';
@@ -34,7 +34,7 @@ export function writtenAt({ file, line, field }: Provenance, open: Open): Writte
 }
 
 /** Whether a document is the object's manifest, or a patch for it. A prefix or a suffix may have been added to the name. */
-function isVersionOf({ object }: Input, value: unknown): boolean {
+export function isVersionOf(object: KubeObject, value: unknown): boolean {
   const { kind, name } = identityOf(object);
   return isKubeObject(value) && value.kind === kind && name.includes(identityOf(value).name);
 }
@@ -42,7 +42,7 @@ function isVersionOf({ object }: Input, value: unknown): boolean {
 /** The object's manifest or strategic merge patch, if one of those supplies this value. */
 async function versionWith(input: Input, path: Path, open: Open): Promise<WrittenAt | undefined> {
   const found = writtenAt(await input.locate(path), open);
-  return found && !found.isInText && isVersionOf(input, found.document.value) ? found : undefined;
+  return found && !found.isInText && isVersionOf(input.object, found.document.value) ? found : undefined;
 }
 
 /** The manifest that an object was built from. A Helm template is none. */
@@ -52,7 +52,7 @@ export async function manifestOf(input: Input, open: Open): Promise<WrittenAt | 
   if (/(?:^|\/)templates\//.test(place.file)) return undefined;
   const draft = open(place.file);
   const document = draft.documents.find(
-    ({ value, firstLine }) => isVersionOf(input, value) && firstLine() === place.line,
+    ({ value, firstLine }) => isVersionOf(input.object, value) && firstLine() === place.line,
   );
   return document && { draft, line: place.line, document, path: [], isInText: false };
 }

@@ -1,10 +1,10 @@
 /** Turns the edits of one finding into splices of the files that supplied the values. */
 import { dirname } from 'node:path';
 import type { Edit } from '../engine/edit.js';
+import { foldersAbove } from '../io/paths.js';
 import { formatRef, identityOf, isKubeObject, type KubeObject } from '../kube/object.js';
 import type { Input } from '../sources/input.js';
 import { kustomizationIn } from '../sources/kustomize/copy.js';
-import { foldersAbove } from '../sources/render/checkout.js';
 import { formatPath, type Path, type Source } from '../text/source.js';
 import { asFields, at } from '../text/value.js';
 import { toYaml } from '../text/yaml.js';

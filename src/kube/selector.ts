@@ -1,7 +1,7 @@
 /** Label and node selectors. */
 import { spend } from '../text/budget.js';
 import { remember } from '../text/memo.js';
-import { asFields, asList, asString, stringEntriesOf } from '../text/value.js';
+import { asFields, asList, asString, stringEntriesOf, textOf } from '../text/value.js';
 
 export interface Requirement {
   readonly key: string;
@@ -78,9 +78,7 @@ export function readExpressions(expressions: unknown): Requirement[] {
     .map(({ key, operator, values }) => ({
       key: asString(key) ?? '',
       operator: asString(operator) ?? '',
-      values: asList(values).map((value) =>
-        typeof value === 'number' || typeof value === 'boolean' ? String(value) : (asString(value) ?? ''),
-      ),
+      values: asList(values).map(textOf),
     }));
 }
 
@@ -102,10 +100,15 @@ const FORMS: readonly [RegExp, string][] = [
   [new RegExp(String.raw`^${KEY}\s*<\s*(\d+)$`), 'Lt'],
 ];
 
+/** Splits at the commas that are not in brackets. */
+function partsOf(text: string): string[] {
+  return Array.from(`${text},`.matchAll(/([^,(]*(?:\([^)]*\)?[^,]*)?)(?:,|$)/gy), ([, part = '']) => part).slice(0, -1);
+}
+
 /** A selector as `kubectl -l` takes it. Undefined if it is not one. */
 export function parseSelector(text: string): Term | undefined {
   const term: Requirement[] = [];
-  for (const part of text.split(/,(?![^(]*\))/).map((each) => each.trim())) {
+  for (const part of partsOf(text).map((each) => each.trim())) {
     const [pattern, operator] = FORMS.find(([form]) => form.test(part)) ?? [];
     const [, key, values] = pattern?.exec(part) ?? [];
     if (key === undefined || operator === undefined) return undefined;

@@ -163,7 +163,7 @@ export function buildReport(
     exempted: sets.flatMap((set) => itemsOf(set, 'exempted')).length,
     ...staleExemptions(all, config, now),
     skipped: distinct(skipped),
-    errors: distinct([...errors, ...failures]),
+    errors: distinct([...errors.map(({ file, line, message }) => ({ file, line, message })), ...failures]),
     policies: config.policies,
     sets,
   };

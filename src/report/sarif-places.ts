@@ -2,6 +2,7 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { pathFrom } from '../io/paths.js';
 import { decode } from '../io/read.js';
 import { remember } from '../text/memo.js';
 import { lineHasher } from './line-hash.js';
@@ -23,7 +24,7 @@ function contentsOf(file: string): Contents {
   try {
     if (file === '-' || !statSync(file).isFile()) return nothing;
     const [real, bytes] = [realpathSync(file), readFileSync(file)];
-    const target = path.isAbsolute(file) ? real : path.relative('.', real).replaceAll(path.sep, '/');
+    const target = path.isAbsolute(file) ? real : pathFrom('.', real);
     // The upload action reads every file as UTF-8.
     return { target, lines: decode(bytes).split('\n'), hashOf: lineHasher(bytes.toString()) };
   } catch {

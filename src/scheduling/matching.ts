@@ -1,4 +1,5 @@
 import { spend } from '../text/budget.js';
+import { remember } from '../text/memo.js';
 import { MultiMap } from '../text/multi-map.js';
 
 /** Pods that each need a node to themselves, out of the nodes that they may use. */
@@ -28,9 +29,7 @@ function match<N>(groups: readonly Group<N>[]): { taken: ReadonlyMap<N, Group<N>
         taken.set(node, group);
         got++;
       } else if (!visited.has(owner)) {
-        const nodes = others.get(owner) ?? [];
-        nodes.push(node);
-        others.set(owner, nodes);
+        remember(others, owner, () => []).push(node);
       }
     }
     for (const [owner, nodes] of others) {

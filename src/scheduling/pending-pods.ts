@@ -1,4 +1,4 @@
-/** The pods that are Pending. The store keeps no pod without a host port, so an audit collects them. */
+/** The pods that are Pending. The store keeps only pods that use a node's ports, so an audit collects them. */
 import { controllerOf, isTerminating, type Identity } from '../kube/object.js';
 import { isWorkloadKind } from '../kube/workloads/workload.js';
 import type { Resource } from '../state/resource.js';

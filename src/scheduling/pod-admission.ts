@@ -35,6 +35,8 @@ const OPENSHIFT_SELECTOR = 'openshift.io/node-selector';
 /** This one counts only with the optional plugin in kubernetes plugin/pkg/admission/podnodeselector/admission.go. */
 const PLUGIN_SELECTOR = 'scheduler.alpha.kubernetes.io/node-selector';
 
+export const SELECTOR_ANNOTATIONS: readonly string[] = [OPENSHIFT_SELECTOR, PLUGIN_SELECTOR];
+
 interface NamespaceSelectors {
   readonly name: string;
   readonly always: Term;
@@ -50,7 +52,7 @@ function selectorIn(annotation: unknown): Term {
 
 /** Only the namespaces that have a node selector are kept. */
 export const NAMESPACE_SELECTOR_INDEX = keyedIndex<NamespaceSelectors>([NAMESPACE], ({ object, identity }) => {
-  const annotations = pick(metadataOf(object).annotations, [OPENSHIFT_SELECTOR, PLUGIN_SELECTOR]);
+  const annotations = pick(metadataOf(object).annotations, SELECTOR_ANNOTATIONS);
   const [always, withPlugin] = [selectorIn(annotations[OPENSHIFT_SELECTOR]), selectorIn(annotations[PLUGIN_SELECTOR])];
   if (always.length + withPlugin.length === 0) return undefined;
   return { fields: { metadata: { annotations } }, entry: { name: identity.name, always, withPlugin } };

@@ -24,8 +24,8 @@ export interface Field {
   readonly innerLine?: number | undefined;
 }
 
-/** What was guessed, or could not be read, when an object was rendered. */
-export type Assumption = 'release-name' | 'default-values' | 'unknown-values';
+/** What was guessed, could not be read, or was not applied when an object was worked out. */
+export type Assumption = 'release-name' | 'default-values' | 'unknown-values' | 'unapplied-patch';
 
 /** A kustomization that nothing deploys, and the others that build on the same base. Each is named by its file. */
 export interface Overlay {
@@ -61,6 +61,8 @@ export interface Fault {
   readonly file: string;
   readonly line?: number | undefined;
   readonly message: string;
+  /** A program is missing, which says nothing about the file. */
+  readonly isAboutTheMachine?: true;
 }
 
 /** What a tool does with an object that it applied before, and no longer renders. */
@@ -99,8 +101,6 @@ export interface ReadOptions {
   /** For the one chart among the paths. */
   readonly values?: readonly string[] | undefined;
   readonly releaseName?: string | undefined;
-  /** The top folder of the repository. It is worked out from the paths when left out. */
-  readonly root?: string;
   /** Texts to read in place of the files with these real paths, to judge an edit before it is written. */
   readonly drafts?: ReadonlyMap<string, string> | undefined;
   readonly onProgress?: ((done: number, total: number) => void) | undefined;

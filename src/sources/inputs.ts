@@ -1,11 +1,12 @@
 /** From paths to the entries that the engine judges. */
 import path from 'node:path';
+import { runkLimitPassedBy } from '../subjects/runk-agent/config.js';
 import { misspeltDeployers, skipDeployers } from './deployers.js';
 import { markPatches, writtenInputs } from './files/entries.js';
 import { problemsOf, scan, type Scan } from './files/scan.js';
 import type { Input, Inputs, ReadOptions, Skip } from './input.js';
 import { skipUnfollowed } from './unfollowed.js';
-import { formatRef, identityOf, isKubeObject } from '../kube/object.js';
+import { formatRef, identityOf, isKubeObject, type KubeObject } from '../kube/object.js';
 import { problemsIn, withoutIdleContext } from '../subjects/node-settings/index.js';
 import { hasPlaceholder } from '../text/unknown.js';
 
@@ -37,11 +38,16 @@ function readAsWritten(found: Scan, options: ReadOptions): Inputs {
   };
 }
 
-/** The documents whose kubelet settings were not all read. A script or a template is listed with its file instead. */
+function unreadRunkConfig(object: KubeObject): string | undefined {
+  const limit = runkLimitPassedBy(object);
+  return limit && `a runk config in it was not checked: ${limit}`;
+}
+
+/** The documents whose kubelet or runk settings were not all read. A script or a template is listed with its file instead. */
 async function skipUnreadSettings(inputs: readonly Input[]): Promise<Skip[]> {
   const skipped: Skip[] = [];
   for (const { source, object, locate } of inputs) {
-    const reason = source.text === undefined ? problemsIn(source).skipReason : undefined;
+    const reason = source.text === undefined ? (problemsIn(source).skipReason ?? unreadRunkConfig(object)) : undefined;
     if (reason === undefined) continue;
     const name = isKubeObject(source.value) ? formatRef(identityOf(object)) : undefined;
     skipped.push({ file: (await locate([])).file, object: name, reason });

@@ -1,14 +1,21 @@
 /** From parsed documents to API objects, as kubectl's resource builder goes about it. */
 import { isKubeObject } from '../kube/object.js';
+import type { Path } from '../text/source.js';
 import { isFields } from '../text/value.js';
 import type { Document } from '../text/yaml.js';
 
-/** Replaces each List by its items. The items of a typed list, such as a PodList, take their kind from it. */
-export function flatten(document: Document, depth = 0): Document[] {
-  const { value, locate } = document;
-  if (!isKubeObject(value) || !value.kind.endsWith('List') || depth > 8) return [document];
-  if (value.items != null && !Array.isArray(value.items)) return [document];
-  if (value.items === undefined && value.kind !== 'List') return [document];
+/** Two steps for each List that lies in another. */
+const LONGEST_PREFIX = 16;
+
+/**
+ * Replaces each List by its items, each with the path that leads to it. The items of a typed list, such as a PodList,
+ * take their kind from it.
+ */
+export function flatten({ value, locate }: Document, prefix: Path = []): (Document & { readonly prefix: Path })[] {
+  const itself = [{ value, locate, prefix }];
+  if (!isKubeObject(value) || !value.kind.endsWith('List') || prefix.length > LONGEST_PREFIX) return itself;
+  if (value.items != null && !Array.isArray(value.items)) return itself;
+  if (value.items === undefined && value.kind !== 'List') return itself;
   const implied = { apiVersion: value.apiVersion, kind: value.kind.slice(0, -'List'.length) };
   return ((value.items ?? []) as unknown[]).flatMap((item, index) =>
     flatten(
@@ -16,7 +23,7 @@ export function flatten(document: Document, depth = 0): Document[] {
         value: isFields(item) && !isKubeObject(item) && implied.kind !== '' ? { ...implied, ...item } : item,
         locate: (path) => locate(['items', index, ...path]),
       },
-      depth + 1,
+      [...prefix, 'items', index],
     ),
   );
 }

@@ -1,4 +1,4 @@
-import { at, isFields } from './value.js';
+import { at, isFields, mapFields } from './value.js';
 
 /**
  * The part of a value to keep: `true` keeps all of it, a function gives what to keep, and a mapping names fields
@@ -12,8 +12,8 @@ export function project(value: unknown, shape: Shape): unknown {
   if (typeof shape === 'function') return shape(value);
   if (!isFields(value)) return undefined;
   const any = shape['*'];
-  // Only `*` brings in users' keys, among which `__proto__` needs the care of `fromEntries`.
-  if (any) return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, project(field, any)]));
+  // Only `*` brings in users' keys, among which `__proto__` needs the care of `mapFields`.
+  if (any) return mapFields(value, (field) => project(field, any));
   const kept: Record<string, unknown> = {};
   for (const name in shape) {
     const field = project(value[name], shape[name] ?? true);

@@ -28,8 +28,9 @@ export function asString(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
+/** Past 2^53 a number no longer changes when 1 is added, so that counting up to it would never end. */
 export function asInteger(value: unknown): number | undefined {
-  return typeof value === 'number' && Number.isInteger(value) ? value : undefined;
+  return typeof value === 'number' && Number.isSafeInteger(value) ? value : undefined;
 }
 
 export function asBoolean(value: unknown): boolean | undefined {
@@ -44,6 +45,11 @@ export function asStrings(value: unknown): string[] {
 export function asScalarText(value: unknown): string | undefined {
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
   return typeof value === 'string' ? value : value === null ? '' : undefined;
+}
+
+/** The same, with the empty string for whatever is no scalar. */
+export function textOf(value: unknown): string {
+  return asScalarText(value) ?? '';
 }
 
 export function stringEntriesOf(value: unknown): [key: string, text: string][] {
@@ -77,6 +83,17 @@ export function withValue(fields: unknown, path: readonly string[], value: unkno
   const field = rest.length === 0 ? value : withValue(at(fields, [step]), rest, value);
   // In Node.js 20, a spread with a new field gives each copy a hidden class of its own, which slows every later read.
   return Object.fromEntries([...Object.entries(asFields(fields)), [step, field]]);
+}
+
+/** A copy of the mapping in which each value has been changed. */
+export function mapFields(fields: Fields, change: (value: unknown, name: string) => unknown): Fields {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, change(value, name)]));
+}
+
+/** A copy in which each scalar, at any depth, has been changed. */
+export function mapScalars(value: unknown, change: (scalar: unknown) => unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => mapScalars(item, change));
+  return isFields(value) ? mapFields(value, (field) => mapScalars(field, change)) : change(value);
 }
 
 /** The named fields, of those that are set. */

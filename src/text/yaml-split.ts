@@ -28,7 +28,7 @@ export function splitYaml(text: string): Chunk[] {
 }
 
 /** Splits JSON objects written one after another. Undefined if anything but white space lies between them. */
-export function splitJson(text: string): Chunk[] | undefined {
+function splitJson(text: string): Chunk[] | undefined {
   const starts = [0];
   let depth = 0;
   let quoted = false;
@@ -44,4 +44,11 @@ export function splitJson(text: string): Chunk[] | undefined {
     else if (char === '}' && --depth === 0) starts.push(index + 1);
   }
   return depth === 0 ? cut(text, starts.slice(0, -1)) : undefined;
+}
+
+export const looksLikeJson = (text: string): boolean => /^\s*\{\s*"/.test(text);
+
+/** The documents of a stream of JSON or of YAML. */
+export function splitDocuments(text: string): Chunk[] {
+  return (looksLikeJson(text) ? splitJson(text) : undefined) ?? splitYaml(text);
 }

@@ -5,7 +5,7 @@ import { messageOf, printableJson, printableLines } from './words.js';
 import { LimitError, resolveAliases, type Expansion } from './yaml-aliases.js';
 import { locator, type Position } from './yaml-positions.js';
 import { KUBECTL_SCHEMA, WRITING_SCHEMA } from './yaml-schema.js';
-import { splitJson, splitYaml, type Chunk } from './yaml-split.js';
+import { looksLikeJson, splitDocuments, type Chunk } from './yaml-split.js';
 
 export interface Limits extends Expansion {
   readonly characters: number;
@@ -52,7 +52,7 @@ export function parseDocuments(input: string, limits: Limits = FILE_LIMITS): Par
   const text = normalizeText(input);
   const documents: Document[] = [];
   const errors: ParseError[] = [];
-  for (const chunk of (/^\s*\{\s*"/.test(text) ? splitJson(text) : undefined) ?? splitYaml(text)) {
+  for (const chunk of splitDocuments(text)) {
     try {
       const value = parseChunk(chunk.text, limits);
       if (value != null) documents.push({ value, locate: locator(chunk.text, chunk.line) });
@@ -71,7 +71,7 @@ function isDeeperThan(levels: number, value: unknown): boolean {
 
 function parseChunk(text: string, limits: Limits): unknown {
   // JSON.parse is much faster, but has no nesting limit. What is too deep goes on to the parser that names the line.
-  if (/^\s*\{\s*"/.test(text)) {
+  if (looksLikeJson(text)) {
     try {
       const value: unknown = JSON.parse(text);
       if (!isDeeperThan(limits.depth, value)) return value;

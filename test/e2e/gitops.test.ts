@@ -144,6 +144,13 @@ t.test('an unknown value that switches a port on', async (t) => {
     'a.yaml': application('a', { path: 'charts/agent', helm: { valueFiles: ['secrets.yaml'] } }),
   });
   t.match(encrypted.brief, [/^warn /], 'nor does one from an encrypted values file');
+  const inflated = await render({
+    ...agent,
+    'charts/agent/templates/agent.yaml': template,
+    'site/kustomization.yaml':
+      'helmGlobals: {chartHome: ../charts}\nhelmCharts: [{name: agent, releaseName: a, valuesInline: {"on": "${ON}"}}]\n',
+  });
+  t.match(inflated.brief, [/^warn /], "nor one among a kustomization's helmCharts");
   t.equal(await severityWith({ on: true, host: '${HOST}' }), 'deny', 'but one that does not is no excuse');
 });
 

@@ -13,7 +13,7 @@ export async function fixFolder(folder: string, { state = undefined, config = de
     typeof state === 'object'
       ? state
       : await readState(state && existsSync(state) ? state : undefined, config.trim, config.scope);
-  const target = { paths: [folder], state: known, namespace: 'default', root: folder, ...options };
+  const target = { paths: [folder], state: known, namespace: 'default', ...options };
   const check = (drafts?) => checkFiles([{ ...target, drafts }], config);
   const before = await check();
   const outcome = await new Fixer(before, check, { open: opener([folder]), knowsNamespace: false }).run();

@@ -21,6 +21,7 @@ t.test('bad usage exits 2, with the cause on stderr alone', async (t) => {
     [['test', '--config', 'typo.yaml'], /typo.yaml:3: .*unknown policy "runk-rabc"; the nearest is "runk-rbac"/],
     [['test', '--config', 'absent.yaml'], /cannot read absent.yaml: no such file/],
     [['serve', '--port', '70000'], /from 0 to 65535/],
+    [['serve', '--context', 'prod'], /--context needs --kubeconfig/],
     [['audit'], /found no kubeconfig/],
     [['explain', 'runk'], /the nearest is "runk-rbac"/],
     [['registration', '--url', 'http://127.0.0.1/validate', '--ca-file', 'empty.pem'], /must be an https address/],

@@ -313,3 +313,56 @@ t.test('a state file that cannot be trusted is refused', async (t) => {
   t.match(await withState('# nothing\n'), { code: 2, stderr: /s is empty, so it says nothing/ }, 'an empty file');
   t.match(await withState('apiVersion: v1\nkind: List\nitems: []\n'), { code: 1 });
 });
+
+t.test('without --render, a patch that may move a port leaves only a warning', async (t) => {
+  const under = (patch, files = {}) =>
+    check(
+      {
+        'state.yaml': yaml(node('a')),
+        'base/all.yaml': yaml(pinned('first'), pinned('second')),
+        'base/kustomization.yaml': 'resources: [all.yaml]',
+        'site/kustomization.yaml': JSON.stringify({ resources: ['../base'], patches: [patch] }),
+        ...files,
+      },
+      ...['--state', 'state.yaml'],
+    );
+  const replacing = (name, field) => ({
+    target: { name },
+    patch: `[{op: replace, path: /spec/template/spec/containers/0/${field}, value: 81}]`,
+  });
+  const [warned, denied] = ['warn', 'deny'].map((severity) => [`base/all.yaml ${severity} host-port-conflict`]);
+  const conflicts = (result) => brief(result).filter((each) => each.endsWith('conflict'));
+  const own = await under(replacing('second', 'ports/0/hostPort'));
+  t.same(conflicts(own), warned, 'its own port');
+  t.match(own.findings.map(({ message }) => message).join(), /patch may change this; use --render/, 'and it says why');
+  t.same(conflicts(await under(replacing('first', 'ports/0/hostPort'))), warned, "its rival's port");
+  const moved = { 'site/move.yaml': yaml({ ...pinned('second'), spec: { template: { spec: { nodeName: 'b' } } } }) };
+  t.same(conflicts(await under({ path: 'move.yaml' }, moved)), warned, 'its node, in a patch file');
+  t.same(conflicts(await under(replacing('second', 'image'))), denied, 'a patch of another field excuses nothing');
+  t.same(conflicts(await under(replacing('third', 'ports/0/hostPort'))), denied, 'nor does one of another workload');
+});
+
+t.test('a placeholder for a whole block is not read as absent', async (t) => {
+  const state = yaml(node('a'), pod('holder', { nodeName: 'a', ports: [80] }));
+  const codeWith = async (fields) =>
+    (await check({ s: state, 'web.yaml': yaml(deployment('web', { ports: [80], ...fields })) }, '--state', 's')).code;
+  t.equal(await codeWith({ nodeSelector: '${WHERE}' }), 0, 'a selector may choose other nodes');
+  t.equal(await codeWith({ affinity: '${WHERE}' }), 0, 'and so may affinity');
+  t.equal(await codeWith({ tolerations: '${TOLERATIONS}' }), 1, 'tolerations free no port, with no taint');
+});
+
+t.test('a port too large to count up to is read as absent', async (t) => {
+  const files = { s: yaml(node('a')), 'all.yaml': yaml(pinned('a', 2 ** 53), pinned('b', 2 ** 53)) };
+  t.match(await check(files, '--state', 's'), { code: 0, checked: 2, findings: { length: 0 } });
+});
+
+t.test('a runk config past a limit is listed as skipped', async (t) => {
+  const text = 'mode: lite\nruntime: runk\n';
+  const skippedFor = async (data) =>
+    (await check({ 'a.yaml': yaml({ ...runkConfig('a'), data }) })).skipped.map(({ reason }) => reason).join();
+  const deep = `${text}other: ${'['.repeat(70)}${']'.repeat(70)}\n`;
+  const many = Object.fromEntries(Array.from({ length: 33 }, (_, index) => [`k${index}`, text]));
+  t.equal(await skippedFor({ k: text }), '', 'one within the limits is not');
+  t.match(await skippedFor({ k: deep }), /runk config in it was not checked: .*64/, 'too deep');
+  t.match(await skippedFor(many), /not checked: more than 32 values/, 'too many');
+});

@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { judgeSet } from '../../src/engine/judge-set.js';
 import { isKubeObject } from '../../src/kube/object.js';
+import { withBlocksSpelledOut } from '../../src/sources/hidden-blocks.js';
 import { readInputs } from '../../src/sources/inputs.js';
 import { readState } from '../../src/sources/state.js';
 import { stateOf } from '../../src/state/snapshot.js';
@@ -25,9 +26,10 @@ function denialsOf(entries, state) {
   ]);
 }
 
-/** Each way to hide one value: a whole scalar, or one value on a line of embedded text. */
+/** Each way to hide one value: a whole scalar, list or mapping, or one value on a line of embedded text. */
 function* hidings(value, where = []) {
   if (typeof value === 'object' && value !== null) {
+    if (where.length > 0) yield [where, '${VAR}'];
     for (const [key, item] of Object.entries(value)) {
       for (const [at, hidden] of hidings(item, [...where, key])) {
         yield [at, Object.assign(Array.isArray(value) ? [...value] : { ...value }, { [key]: hidden })];
@@ -46,7 +48,7 @@ function* hiddenSets(entries) {
   for (const [index, entry] of entries.entries()) {
     const field = entry.source.text === undefined ? 'value' : 'text';
     for (const [at, hidden] of hidings(entry.source[field])) {
-      const object = isKubeObject(hidden) && hidden.metadata ? hidden : entry.object;
+      const object = isKubeObject(hidden) && hidden.metadata ? withBlocksSpelledOut(hidden) : entry.object;
       const changed = { ...entry, object, source: { ...entry.source, [field]: hidden } };
       yield [`${path.basename(entry.source.file)} ${at.join('.')}`, entries.with(index, changed)];
     }

@@ -78,6 +78,8 @@ t.test('label selectors', async (t) => {
     'never throw',
     fc.property(fc.string(), (text) => void parseSelector(text)),
   );
+  for (const text of ['', 'a,', ',a', 'a,,b', 'a in (b', 'a in (b) c', 'a,b)', ','.repeat(2 ** 18)])
+    t.equal(parseSelector(text), undefined, `${text.slice(0, 12)} is none`);
 });
 
 t.test('a null or mistyped field anywhere breaks no policy', async (t) => {

@@ -2,6 +2,8 @@ import { inspect } from 'node:util';
 import { getHeapSnapshot } from 'node:v8';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
+import { identityOf } from '../../src/kube/object.js';
+import { Rbac } from '../../src/kube/rbac/rbac.js';
 import { kindsJudged, kindsRead } from '../../src/subjects/registry.js';
 import { builtInPolicies, evaluate } from '../../src/index.js';
 import { snapshotHeader } from '../../src/state/snapshot.js';
@@ -376,4 +378,20 @@ t.test('nor does the state keep them alive in memory', async (t) => {
   const heap = await text(getHeapSnapshot());
   t.notOk(heap.includes(halves.join('')));
   t.match([...store.index(CONFIG_INDEX).values()], [[{ taskNamespace: 'a-namespace-long-enough-to-be-a-slice' }]]);
+});
+
+t.test('ClusterRoles that select each other have the same rules, whichever is asked about first', async (t) => {
+  const labelled = (name, rules, ...parts) => ({
+    ...role(undefined, name, rules),
+    metadata: { name, labels: { name } },
+    aggregationRule: { clusterRoleSelectors: parts.map((part) => ({ matchLabels: { name: part } })) },
+  });
+  const roles = [labelled('x', [], 'y', 'part'), labelled('y', [], 'x'), labelled('part', grant[0].rules)];
+  const rbac = new Rbac([]);
+  const withRoles = () => roles.reduce((all, each) => all.with(identityOf(each).key, each), rbac);
+  for (const order of [roles, roles.toReversed()]) {
+    const asked = withRoles();
+    const counts = order.map((each) => asked.rulesOf(identityOf(each)).length);
+    t.same(counts, Array(3).fill(grant[0].rules.length), order.map(({ metadata }) => metadata.name).join());
+  }
 });

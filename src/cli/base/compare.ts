@@ -1,5 +1,5 @@
 /** Judges one cluster before and after a change, and tells the findings that the change brings from those it found. */
-import { inheritedFrom, type Ruling } from '../../engine/evaluate.js';
+import { inheritedFrom, problemOf, type Ruling } from '../../engine/evaluate.js';
 import { identityOf } from '../../kube/object.js';
 import type { Config } from '../../settings/config.js';
 import type { Input, Inputs, Outcome } from '../../sources/input.js';
@@ -19,7 +19,6 @@ export interface Sides {
   readonly base: Base;
 }
 
-const problemOf = ({ policy, key }: Ruling): string => `${policy} ${key}`;
 const placeOf = ({ policy, path, innerLine }: Ruling): string => `${policy} ${formatPath(path)} ${innerLine ?? ''}`;
 const wordsOf = ({ policy, message }: Ruling): string => `${policy} ${message}`;
 const keyOf = ({ object }: Input): string => identityOf(object).key;

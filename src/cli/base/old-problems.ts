@@ -4,9 +4,6 @@ import { checksumOf, type Base } from './read-base.js';
 
 type Problems = Pick<Inputs, 'skipped' | 'errors'>;
 
-/** A program that is missing fails both trees alike, and says nothing about either. */
-const isAboutTheMachine = ({ message }: Fault): boolean => message.includes(' on the PATH');
-
 export function markOldProblems({ inputs, skipped, errors }: Inputs, base: Base): Problems {
   const { fileId, checksums } = base;
   const oldSkips = new Set(
@@ -20,9 +17,7 @@ export function markOldProblems({ inputs, skipped, errors }: Inputs, base: Base)
   // Whoever edits a broken file has to mend it, since the edit cannot be checked otherwise.
   const oldErrors = new Set(base.errors.map(({ file, message }) => `${checksums.get(file) ?? 'none'}\0${message}`));
   const isOldError = (fault: Fault): boolean =>
-    inputs.length > 0 &&
-    !isAboutTheMachine(fault) &&
-    oldErrors.has(`${checksumOf(fault.file) ?? ''}\0${fault.message}`);
+    inputs.length > 0 && !fault.isAboutTheMachine && oldErrors.has(`${checksumOf(fault.file) ?? ''}\0${fault.message}`);
   const broken = new Set(errors.filter(isOldError));
 
   return {

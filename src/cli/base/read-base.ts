@@ -2,12 +2,12 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { isFolder, isWithin, realPath } from '../../io/paths.js';
 import { InputError } from '../../io/read.js';
 import type { Config } from '../../settings/config.js';
 import { BaseTree } from '../../sources/git/base-tree.js';
 import { askGit, git, isShallow, requireCommit } from '../../sources/git/git.js';
 import type { Inputs } from '../../sources/input.js';
-import { isFolder, isWithin, realPath } from '../../sources/render/repository.js';
 import { FILE_LIMITS } from '../../text/yaml.js';
 import { readTarget, type Target } from '../check-files.js';
 import { tell } from '../tell.js';

@@ -1,11 +1,10 @@
+import { pageOf } from '../../io/policy-page.js';
 import { printableLines } from '../../text/words.js';
 import { print } from '../../io/print.js';
-import { builtInPolicies } from '../../../policies/index.js';
 import { DRAIN_RULE } from '../../report/drain.js';
 import { loadConfig } from '../../settings/config.js';
 import { InputError } from '../../io/read.js';
 import { unknownName } from '../../text/unknown-name.js';
-import { readPackaged } from '../../io/package.js';
 
 export async function explain(id: string, flags: { readonly config?: string }): Promise<number> {
   // Reports send the reader here for the findings of a drain too.
@@ -13,7 +12,7 @@ export async function explain(id: string, flags: { readonly config?: string }): 
   const policy = available.find((each) => each.id === id);
   const ids = available.map((each) => each.id);
   if (!policy) throw new InputError(unknownName('policy', id, ids));
-  const page = builtInPolicies.includes(policy) ? readPackaged(`policies/${id}/README.md`) : policy.page;
+  const page = pageOf(policy);
   print(`${printableLines(page ?? `# ${id}\n\n${policy.summary}`).trimEnd()}\n`);
   return 0;
 }

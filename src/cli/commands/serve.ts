@@ -23,6 +23,8 @@ const FLUSH_MS = 1_000;
 export async function serve(flags: ServeFlags): Promise<never> {
   const inPod = isInPod();
   const usesCluster = flags.kubeconfig !== undefined || (inPod && flags.state === undefined);
+  if (flags.context !== undefined && flags.kubeconfig === undefined)
+    throw new InputError('--context needs --kubeconfig');
   if (flags.certSecret !== undefined && !(usesCluster && flags.service && flags.registration)) {
     throw new InputError('--cert-secret needs a cluster, --service and --registration');
   }

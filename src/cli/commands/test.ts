@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { isWithin } from '../../io/paths.js';
 import { InputError } from '../../io/read.js';
 import type { ClusterFlags } from '../../live/kubeconfig.js';
 import { exitCodeOf } from '../../report/report.js';
@@ -9,7 +10,7 @@ import { readState } from '../../sources/state.js';
 import { stateOf } from '../../state/snapshot.js';
 import { formatPlace } from '../../text/source.js';
 import { checkFiles, type Target } from '../check-files.js';
-import { tell } from '../tell.js';
+import { showProgress, tell } from '../tell.js';
 
 export interface TestFlags extends ReportFlags, ClusterFlags {
   readonly config?: string;
@@ -48,15 +49,11 @@ async function whatIsThere(flags: TestFlags, config: Config): Promise<Destinatio
 /** The clusters of the settings that lie within the paths. None, unless each path holds something of one of them. */
 function clustersWithin(paths: readonly string[], clusters: readonly ClusterSettings[]): ClusterSettings[] {
   const holds = (folder: string, cluster: ClusterSettings): boolean =>
-    (cluster.paths.length > 0 ? cluster.paths : cluster.releases.map(({ chart }) => chart)).some(
-      (each) => path.relative(folder, each).split(path.sep)[0] !== '..',
+    (cluster.paths.length > 0 ? cluster.paths : cluster.releases.map(({ chart }) => chart)).some((each) =>
+      isWithin(path.resolve(folder), path.resolve(each)),
     );
   if (!paths.every((folder) => clusters.some((cluster) => holds(folder, cluster)))) return [];
   return clusters.filter((cluster) => paths.some((folder) => holds(folder, cluster)));
-}
-
-function showProgress(done: number, total: number): void {
-  process.stderr.write(`\r\u001b[K${done < total ? `rendered ${done} of ${total}` : ''}`);
 }
 
 async function targetsOf(given: readonly string[], flags: TestFlags, config: Config): Promise<Target[]> {
@@ -66,7 +63,7 @@ async function targetsOf(given: readonly string[], flags: TestFlags, config: Con
     ...(await whatIsThere(flags, config)),
     ...{ exclude, render, fetch, values, releaseName },
     notInputs: [flags.state, ...clusters.map(({ state }) => state)].filter((file) => file !== undefined),
-    onProgress: process.stderr.isTTY && process.env.TERM !== 'dumb' ? showProgress : undefined,
+    onProgress: (done: number, total: number) => showProgress(done < total ? `rendered ${done} of ${total}` : ''),
   };
   const isForOneChart = (values ?? releaseName) !== undefined;
   const chosen = isForOneChart ? [] : given.length === 0 ? clusters : clustersWithin(given, clusters);

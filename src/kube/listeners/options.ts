@@ -1,7 +1,7 @@
 /** A container's flags and environment variables, as names and values. */
 import type { Path } from '../../text/source.js';
 import { hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
-import { asFields, asList, asString, at, type Fields } from '../../text/value.js';
+import { asFields, asList, at, textOf, type Fields } from '../../text/value.js';
 
 /** Stands for the node's own IP address, which on the host network is the pod's too. */
 export const NODE_ADDRESS = 'node-ip';
@@ -21,9 +21,6 @@ const MAX_EXPANSION = 100;
 
 const FLAG = /^(--?[A-Za-z][\w.-]{0,80})(?:=(.*))?$/s;
 const SHELL_COMMAND = /^-[a-z]*c$/;
-
-const textOf = (value: unknown): string =>
-  typeof value === 'number' || typeof value === 'boolean' ? String(value) : (asString(value) ?? '');
 
 /** As the kubelet does. A name that is not among the variables may come from `envFrom`, so it is not known. */
 function expand(text: string, variables: ReadonlyMap<string, Option>): string {

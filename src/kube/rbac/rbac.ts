@@ -18,6 +18,7 @@ export interface RbacLayer {
 /** What has been worked out as certain, or as possible. */
 class WorkedOut {
   readonly aggregated = new Map<Role, readonly Rule[]>();
+  readonly parts = new Map<Role, readonly Role[]>();
   /** By role key. */
   readonly allowed = new Map<string, WeakMap<Permission, boolean>>();
 }
@@ -115,11 +116,9 @@ export class Rbac extends Derivable {
   rulesOf(identity: Identity, certainty: Certainty = 'certain'): readonly Rule[] {
     const role = this.role(identity);
     if (!role || role.aggregates.length === 0) return role?.rules ?? [];
-    const { aggregated } = this.#workedOut[certainty];
-    return remember(aggregated, role, () => {
-      // Roles may select each other.
-      aggregated.set(role, []);
-      return this.#aggregate(role, certainty);
+    return remember(this.#workedOut[certainty].aggregated, role, () => {
+      const givers = this.#withAllParts(role, certainty).filter((each) => this.#keepsOwnRules(each, certainty));
+      return givers.flatMap(({ rules }) => rules);
     });
   }
 
@@ -132,19 +131,36 @@ export class Rbac extends Derivable {
     return hasPlaceholder(role.key) || unidentified.some((each) => mayEqual(each.key, role.key) && grants(each));
   }
 
+  /** The role, the roles that it selects, those that they select, and so on. Roles may select each other. */
+  #withAllParts(aggregate: Role, certainty: Certainty): Role[] {
+    const roles = new Set([aggregate]);
+    for (const role of roles) for (const part of this.#partsOf(role, certainty)) roles.add(part);
+    return [...roles];
+  }
+
+  #partsOf(role: Role, certainty: Certainty): readonly Role[] {
+    if (role.aggregates.length === 0) return [];
+    const parts = remember(this.#workedOut[certainty].parts, role, () =>
+      this.#visible((index) => candidateParts(index, role)).filter((part) => selects(role, part, certainty)),
+    );
+    spend(parts.length);
+    return parts;
+  }
+
   /** The controller replaces an aggregated role's own rules once the roles that it selects have any. */
-  #aggregate(role: Role, certainty: Certainty): readonly Rule[] {
-    const candidates = this.#visible((index) => candidateParts(index, role));
-    const parts = candidates.filter((part) => selects(role, part, certainty));
-    const gathered = new Set(parts.flatMap((part) => this.rulesOf(part, certainty)));
+  #keepsOwnRules(role: Role, certainty: Certainty): boolean {
+    if (role.aggregates.length === 0 || role.rules.length === 0) return true;
     // Replacing takes rules away, so here a doubt counts the other way.
-    const replaces = (part: Role): boolean => selects(role, part, certainty === 'certain' ? 'possible' : 'certain');
+    const opposite = certainty === 'certain' ? 'possible' : 'certain';
+    const hasRules = ({ rules }: Role): boolean => rules.length > 0;
+    const givesRules = (part: Role): boolean =>
+      hasRules(part) || this.#withAllParts(part, certainty).some((each) => each !== role && hasRules(each));
+    if (this.#partsOf(role, opposite).some(givesRules)) return false;
+    // If a change has taken away the last part, the role's own rules are only the controller's copy of that part.
     const home = this.#homeOf(role);
-    const isReplaced =
-      candidates.some((part) => replaces(part) && this.rulesOf(part, certainty).length > 0) ||
-      // If a change has taken away the last part, the role's own rules are only the controller's copy of that part.
-      [...(home ? candidateParts(home, role) : [])].some((part) => replaces(part) && part.rules.length > 0);
-    return isReplaced ? [...gathered] : [...gathered, ...role.rules];
+    return ![...(home ? candidateParts(home, role) : [])].some(
+      (part) => selects(role, part, opposite) && hasRules(part),
+    );
   }
 
   #applying(subjects: readonly string[], namespace: string): Binding[] {

@@ -1,4 +1,5 @@
 /** The Kubernetes Policy working group's format: one report for each namespace, and one for the cluster. */
+import { remember } from '../../text/memo.js';
 import { toYaml } from '../../text/yaml.js';
 import type { Item, Report } from '../report.js';
 
@@ -29,10 +30,7 @@ function reportFor(api: Api, namespace: string | undefined, items: readonly Item
 function reportsIn(api: Api, { items, audited }: Report): string {
   const byNamespace = new Map<string | undefined, Item[]>([[undefined, []]]);
   for (const item of [...items, ...audited]) {
-    const { namespace } = item.finding.object;
-    const group = byNamespace.get(namespace) ?? [];
-    group.push(item);
-    byNamespace.set(namespace, group);
+    remember(byNamespace, item.finding.object.namespace, () => []).push(item);
   }
   return toYaml(Array.from(byNamespace, ([namespace, group]) => reportFor(api, namespace, group)));
 }

@@ -1,10 +1,10 @@
 /** SARIF 2.1.0, with all that "SARIF support for code scanning" in GitHub's documentation marks as required. */
-import { builtInPolicies } from '../../../policies/index.js';
 import type { Policy } from '../../engine/policy.js';
+import { pageOf } from '../../io/policy-page.js';
 import { formatRef } from '../../kube/object.js';
 import { hashOf } from '../../text/hash.js';
 import { printable, printableJson, printableLines, truncate } from '../../text/words.js';
-import { readPackaged, version } from '../../io/package.js';
+import { version } from '../../io/package.js';
 import { exemptionNotes } from '../exemptions.js';
 import { reasonOf, sentenceOf, type Item, type Report, type Suggestion } from '../report.js';
 import { SarifPlaces } from '../sarif-places.js';
@@ -26,7 +26,7 @@ const description = (text: string): object => message(truncate(text, 1000));
 
 function ruleOf(policy: Policy): object {
   const { id, summary } = policy;
-  const page = builtInPolicies.includes(policy) ? readPackaged(`policies/${id}/README.md`) : policy.page;
+  const page = pageOf(policy);
   const introduction = page?.split(/\n\s*\n/).find((paragraph) => /^\s*[^\s#]/.test(paragraph));
   // The page's links lead to other files of the package, which code scanning does not have.
   const unlinked = (text: string): string => text.replace(/\[([^[\]]*)\]\((?!https?:)[^()]*\)/g, '$1');

@@ -59,7 +59,7 @@ type Outcome = Pick<Displaced, 'fate' | 'closed' | 'rival'>;
 
 const LOST: Outcome = { fate: 'lost', closed: [] };
 
-/** Collects what a drain needs as a cluster is read, since the store keeps only the pods that have host ports. */
+/** Collects what a drain needs as a cluster is read, since the store keeps only the pods that use a node's ports. */
 export class Drain {
   readonly nodeName: string;
   readonly budgets = new DisruptionBudgets();
@@ -137,7 +137,7 @@ export class Drain {
     return [...ofPods, ...this.#confinedWithoutPods(node, fleet, cluster)];
   }
 
-  /** A snapshot has no pods without host ports. A workload that can run nowhere else must still have them here. */
+  /** A snapshot has only pods that use a node's ports. A workload that can run nowhere else must still have them here. */
   #confinedWithoutPods(node: ClusterNode, fleet: Fleet, cluster: Cluster): Displaced[] {
     const owners = [...this.#ownersOfPods].flatMap((key) => this.#controllers.get(key) ?? []);
     const withPods = new Set(owners.map((owner) => this.#topOf(owner)));

@@ -50,13 +50,16 @@ export function taintsToTolerate(node: ClusterNode, placement: Placement): Taint
   return node.taints.filter((taint) => !OFFLINE.has(taint.key) && !isTolerated(taint, placement));
 }
 
-function uncertaintyOf(taint: Taint, { tolerations, requests, isDaemon }: Placement): Uncertainty | undefined {
+function uncertaintyOf(
+  taint: Taint,
+  { tolerations, requests, mayAskMore, isDaemon }: Placement,
+): Uncertainty | undefined {
   spend(2 * tolerations.length);
   if (tolerations.some((each) => mayTolerate(each, taint))) return 'placeholder';
   if (OFFLINE.has(taint.key)) return 'offline';
   // kubernetes plugin/pkg/admission/extendedresourcetoleration/admission.go adds such a toleration to pods. That is too
   // late for a DaemonSet, whose controller has picked the nodes by then.
-  const isRequested = isExtendedResource(taint.key) && requests.some(({ name }) => name === taint.key);
+  const isRequested = isExtendedResource(taint.key) && (mayAskMore ?? requests.some(({ name }) => name === taint.key));
   const mayBeLifted = !isDaemon && taint.effect === 'NoSchedule' && isRequested;
   return mayBeLifted ? 'optional-plugin' : undefined;
 }

@@ -81,7 +81,7 @@ function writtenOrderOf({ workload }: JudgedWorkload): Map<PortSet, number> {
   return new Map(workload.podSets.map(({ hostPorts }, index) => [hostPorts, index] as const).reverse());
 }
 
-function placesOf({ workload }: JudgedWorkload): Map<unknown, number> {
+function positionsOf({ workload }: JudgedWorkload): Map<unknown, number> {
   return new Map(workload.podSets.map((podSet, index) => [podSet, index]));
 }
 
@@ -181,7 +181,7 @@ export class Competitors extends Derivable {
       this.#siblingBuckets ??= new Map();
       const known = remember(this.#siblingBuckets, ports, () => new Map<Bucket, BucketContents>());
       const contents = remember(known, bucket, () => {
-        const [own, places] = [this.#judged.derive(writtenOrderOf).get(ports) ?? 0, this.#judged.derive(placesOf)];
+        const [own, places] = [this.#judged.derive(writtenOrderOf).get(ports) ?? 0, this.#judged.derive(positionsOf)];
         return this.#contentsOf(
           demandsIn(bucket, this.classes).filter(({ podSet }) => (places.get(podSet) ?? 0) < own),
         );

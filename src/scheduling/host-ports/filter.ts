@@ -11,6 +11,7 @@ import type { Holder } from './port-index.js';
 import { isEarlier } from './queue.js';
 import { workloadTreeOf } from './workload-tree.js';
 
+const NOBODY: readonly Holder[] = [];
 const NO_HOLDERS: ReadonlyMap<string, readonly Holder[]> = new Map();
 
 /** One pod set's view of the fleet, node by node: which pods are its own, and who else holds or wants its ports. */
@@ -30,7 +31,7 @@ export class HostPortState {
   hasOwnPodOn(node: string): boolean {
     const { competitors } = this;
     let first: Holder | undefined;
-    for (const holder of this.#holders.get(node) ?? PASSES) {
+    for (const holder of this.#holders.get(node) ?? NOBODY) {
       const { group, position } = holder;
       if (!competitors.classes.has(group.portClass) || competitors.relations.toPods(group) === 'leaving') continue;
       if (!first || isEarlier(position, first.position)) first = holder;
@@ -43,7 +44,7 @@ export class HostPortState {
     const { competitors } = this;
     let found: readonly Blocker[] = PASSES;
     if (!ports && !competitors.hasHolders) return found;
-    for (const { group } of this.#holders.get(node) ?? PASSES) {
+    for (const { group } of this.#holders.get(node) ?? NOBODY) {
       spend(1);
       if (!(ports ? ports.overlaps(group.portClass.ports) : competitors.classes.has(group.portClass))) continue;
       const relation = competitors.relations.toPods(group);

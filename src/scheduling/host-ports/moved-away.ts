@@ -1,13 +1,12 @@
 /** Pods that are still on nodes which their workload has stopped selecting, because its update has only just begun. */
 import { matchesAny } from '../../kube/nodes.js';
-import { signatureOf } from '../../kube/placement.js';
 import type { Term } from '../../kube/selector.js';
 import type { Schedulable } from '../../kube/workloads/pod-set.js';
 import type { Fleet } from '../fleet.js';
 import type { JudgedWorkload } from '../judged.js';
 import type { Claimant } from './entries.js';
 import type { PodGroup } from './port-index.js';
-import { workloadTreeOf } from './workload-tree.js';
+import { placesOf, workloadTreeOf } from './workload-tree.js';
 
 /** A new template does not make these replace a pod. */
 const NEVER_REPLACE = new Set(['Pod', 'ReplicaSet', 'ReplicationController', 'Job', 'CronJob']);
@@ -16,9 +15,6 @@ const ANY_NODE: readonly Term[] = [[]];
 
 const termsOf = (podSets: readonly Schedulable[]): readonly Term[] =>
   podSets.length === 1 ? (podSets[0]?.placement?.terms ?? ANY_NODE) : podSets.flatMap((each) => termsOf([each]));
-
-const placesOf = ({ podSets }: Claimant): string =>
-  podSets.map(({ placement }) => placement && signatureOf(placement)).join();
 
 /** Whether one of the owner's pods is on a node that the judged pods select, and `theirs` do not. */
 function hasStrayPod(

@@ -2,6 +2,7 @@
 import { managersOf, type Manager } from '../../kube/managers.js';
 import { controllerOf, metadataOf, type Identity, type KubeObject } from '../../kube/object.js';
 import { readLabels, readLabelSelector, satisfies, type Term } from '../../kube/selector.js';
+import { HASH_LABELS } from '../../kube/workloads/template.js';
 import type { Workload } from '../../kube/workloads/workload.js';
 import type { Cluster } from '../../state/cluster.js';
 import { containsPlaceholder, mayEqual } from '../../text/unknown.js';
@@ -20,10 +21,7 @@ const inOneNamespace = (a: Identity, b: Identity): boolean => mayEqual(a.namespa
 /** The kinds whose controllers adopt a pod without a controller, if their selector matches it. */
 const ADOPT_PODS = new Set(['DaemonSet', 'StatefulSet', 'ReplicaSet', 'ReplicationController', 'Job', 'CloneSet']);
 /** These adopt ReplicaSets. Their ReplicaSets adopt only pods that also have the label with the template's hash. */
-const ADOPT_REPLICA_SETS = new Map([
-  ['Deployment', 'pod-template-hash'],
-  ['Rollout', 'rollouts-pod-template-hash'],
-]);
+const ADOPT_REPLICA_SETS = new Map(Array.from(HASH_LABELS, ([label, kindId]) => [kindId, label]));
 
 function selectorOf({ kind, object }: Workload): Term {
   const selector = at(object, ['spec', 'selector']);
@@ -38,7 +36,7 @@ function fitsName(pod: Identity, adopter: Identity): boolean {
 
 /** For an object that has no controller, as after `kubectl delete --cascade=orphan`. */
 export function adopts(workload: Workload, { identity, object }: Predecessor): boolean {
-  const hashLabel = ADOPT_REPLICA_SETS.get(workload.kind);
+  const hashLabel = ADOPT_REPLICA_SETS.get(workload.kindId);
   const labels = asStringMap(labelFields(object));
   const canAdopt =
     identity.kindId === 'Pod'

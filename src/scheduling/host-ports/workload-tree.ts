@@ -25,7 +25,8 @@ export function footprintOf({ podSets }: Claimant): string {
   );
 }
 
-function placesOf({ podSets }: Claimant): string {
+/** Equal for workloads whose pods select the same nodes. */
+export function placesOf({ podSets }: Claimant): string {
   return JSON.stringify(podSets.map(({ placement, copies }) => [placement && signatureOf(placement), copies]));
 }
 

@@ -1,17 +1,17 @@
 /** Whether a workload's own pods must share a node, because nothing that the scheduler sees keeps them apart. */
 import { pinOf } from '../../kube/placement.js';
+import { REQUIRED_ANTI_AFFINITY } from '../../kube/topology.js';
 import { containsPlaceholder } from '../../text/unknown.js';
 import { at } from '../../text/value.js';
 import type { Named } from '../host-ports/shortfall.js';
 import type { JudgedPods } from '../judged.js';
 import { unavailableBudget } from '../rollout.js';
 
-const ANTI_AFFINITY = ['affinity', 'podAntiAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
-
 /** The nodes that the pods can use, if they are known and the scheduler would put two of the pods on one. */
 function nodesToShare({ podSet, judged, eligibility, placement }: JudgedPods): readonly Named[] | undefined {
   const { hostPorts, spec, mode } = podSet;
-  const mayBeKeptApart = hostPorts.size > 0 || at(spec, ANTI_AFFINITY) != null || containsPlaceholder(spec.affinity);
+  const mayBeKeptApart =
+    hostPorts.size > 0 || at(spec, REQUIRED_ANTI_AFFINITY) != null || containsPlaceholder(spec.affinity);
   if (mayBeKeptApart || placement.certain) return undefined;
   if (judged.fleet) return eligibility.nodesIn(judged.fleet).eligible;
   const pin = pinOf(placement);

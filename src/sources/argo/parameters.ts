@@ -1,5 +1,5 @@
 /** Fills a generator's parameters into an ApplicationSet's template: argoproj/argo-cd applicationset/utils/utils.go. */
-import { asStringMap, at, isFields, type Fields } from '../../text/value.js';
+import { asStringMap, at, isFields, textOf, type Fields } from '../../text/value.js';
 import { NotExamined } from '../render/deployer.js';
 
 /** `SanitizeName` */
@@ -7,8 +7,6 @@ export function normalize(name: string): string {
   const valid = name.toLowerCase().replace(/[^-a-z0-9.]/g, '-');
   return valid.slice(0, 253).replace(/^[-.]+|[-.]+$/g, '');
 }
-
-const textOf = (value: unknown): string => asStringMap({ value }).get('value') ?? '';
 
 /** The functions of Go templates that names and paths are commonly built with. A pipe adds the last argument. */
 const FUNCTIONS = new Map<string, (...args: unknown[]) => unknown>([

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
+import { pathFrom } from '../../io/paths.js';
 import { asFields, asList, asString, asStrings, isFields, type Fields } from '../../text/value.js';
 import { readContents } from '../files/file.js';
 import { FILL_IN_TEMPLATE } from '../files/scan.js';
@@ -10,7 +11,7 @@ import type { Chart } from '../helm/download.js';
 import { renderRelease } from '../helm/template.js';
 import { mergeValues, parseValues } from '../helm/values.js';
 import { build } from '../kustomize/build.js';
-import { withEdits } from '../kustomize/edits.js';
+import { withOverrides } from '../kustomize/edits.js';
 import type { Output, Workspace } from '../render/deployer.js';
 import { objectsIn } from '../render/output.js';
 
@@ -85,7 +86,11 @@ export function renderKustomize(folder: string, spec: Fields, workspace: Workspa
       includeTemplates: spec.labelIncludeTemplates === true,
     };
     return {
-      ...withEdits(written, folder, { namespace: spec.namespace, images: asStrings(spec.images).map(imageOf), spec }),
+      ...withOverrides(written, folder, {
+        namespace: spec.namespace,
+        images: asStrings(spec.images).map(imageOf),
+        spec,
+      }),
       replicas: [...asList(written.replicas), ...replicas.map(({ name, count }) => ({ name, count: Number(count) }))],
       labels: [...asList(written.labels), ...(isFields(spec.commonLabels) ? [labels] : [])],
       commonAnnotations: { ...asFields(written.commonAnnotations), ...asFields(spec.commonAnnotations) },
@@ -102,7 +107,7 @@ export function readDirectory(folder: string, directory: Fields, { repository, s
   const files = repository
     .filesIn(folder, () => directory.recurse === true)
     .filter((file) => {
-      const inside = path.relative(folder, file).replaceAll(path.sep, '/');
+      const inside = pathFrom(folder, file);
       return /\.(?:ya?ml|json|jsonnet)$/.test(file) && excludes?.(inside) !== true && includes?.(inside) !== false;
     });
   const objects = files.flatMap((file) => {

@@ -9,6 +9,7 @@ import type { Path } from '../../text/source.js';
 import { asFields, asList, at, withValue } from '../../text/value.js';
 import type { Document } from '../../text/yaml.js';
 import { placeInPipedTemplate } from '../helm/template-lines.js';
+import { withBlocksSpelledOut } from '../hidden-blocks.js';
 import type { Input, Provenance, ReadOptions } from '../input.js';
 import type { Kustomizations } from '../kustomize/kustomizations.js';
 import { withRewritesUnknown } from '../kustomize/rewrites.js';
@@ -56,7 +57,7 @@ export function writtenInputs(
     const written = document.value;
     if (isKubeObject(written) ? isToolConfig(written) : !isCarrier({ file, value: written })) return [];
     const rewritten = isKubeObject(written)
-      ? withRewritesUnknown(options.scope(written, namespace), kustomizations.above(file))
+      ? withRewritesUnknown(options.scope(withBlocksSpelledOut(written), namespace), kustomizations.above(file))
       : undefined;
     const { source, object } = entryOf(file, rewritten?.object ?? written);
     return {
@@ -64,6 +65,7 @@ export function writtenInputs(
       object,
       partial: isPatch && isIncomplete(object),
       awaitsPatch: rewritten?.awaitsPatch,
+      assumption: rewritten?.assumption,
       locate(fieldPath: Path, innerLine?: number) {
         const place = placeAt(lineOf(document, fieldPath, innerLine));
         const template =

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Dirent } from 'node:fs';
 import path from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import { slashed } from '../../io/paths.js';
 import { decode, reasonOf } from '../../io/read.js';
 
 export interface FoundFile {
@@ -21,8 +22,6 @@ interface Rules {
 }
 
 const NEVER = new Set(['.git', 'node_modules']);
-
-const slashed = (file: string): string => (path.sep === '/' ? file : file.replaceAll(path.sep, '/'));
 
 function rulesFrom(base: string, file: string): Rules[] {
   const full = path.join(base, file);

@@ -8,7 +8,7 @@ import { UNKNOWN } from '../../text/unknown.js';
 import { asFields, asList, asString, asStringMap, at } from '../../text/value.js';
 import { build } from '../kustomize/build.js';
 import { kustomizationIn } from '../kustomize/copy.js';
-import { withEdits } from '../kustomize/edits.js';
+import { withOverrides } from '../kustomize/edits.js';
 import type { Deployer, Surroundings } from '../render/deployer.js';
 import { referencedData } from '../render/stored-data.js';
 import type { Repository } from '../render/repository.js';
@@ -78,7 +78,7 @@ export const kustomization: Deployer = {
           {
             folder,
             edit: (written) =>
-              withEdits(written ?? { resources: generatedResources(folder, workspace.repository) }, folder, edits),
+              withOverrides(written ?? { resources: generatedResources(folder, workspace.repository) }, folder, edits),
             rewrite: (text, built) => (variables && !optsOut(built) ? substitute(text, variables) : text),
           },
           workspace,

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { isWithin, realPath } from '../render/repository.js';
+import { isWithin, realPath } from '../../io/paths.js';
 import { findCommit, gitList } from './git.js';
 
 /** Helm's dependencies are built and not committed. Without them the charts at the base could not be rendered. */

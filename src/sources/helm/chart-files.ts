@@ -1,6 +1,7 @@
 /** Gathers the files of a chart, with those of the dependencies that `helm dependency build` would add. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { pathFrom } from '../../io/paths.js';
 import { asFields, asList, asString, type Fields } from '../../text/value.js';
 import { NotExamined } from '../render/deployer.js';
 import type { Files } from '../render/programs.js';
@@ -52,7 +53,7 @@ export async function chartFiles(chart: Chart, fetch: boolean, outer: readonly s
   const origins = new Map(
     repository
       .filesIn(folder, (inner) => path.basename(inner) !== 'node_modules')
-      .map((file) => [path.relative(folder, file).replaceAll(path.sep, '/'), file]),
+      .map((file) => [pathFrom(folder, file), file]),
   );
   // A chart's folder may also hold manifests that are applied by other means.
   const files: Files = new Map(

@@ -1,12 +1,13 @@
 /** Charts from Helm and OCI repositories, kept in a cache by version. */
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { realPath } from '../../io/paths.js';
+import { hashOf } from '../../text/hash.js';
 import { containsPlaceholder } from '../../text/unknown.js';
 import { NotExamined } from '../render/deployer.js';
 import { ProgramFailure, run } from '../render/programs.js';
-import { realPath, Repository } from '../render/repository.js';
+import { Repository } from '../render/repository.js';
 
 /** A chart's folder, in the checked repository or in the cache. */
 export interface Chart {
@@ -61,11 +62,9 @@ export async function remoteChart(chart: RemoteChart, fetch: boolean): Promise<C
   const { url, name, version } = chart;
   if (!/^(?:https?|oci):\/\//.test(url) || containsPlaceholder([url, name, version]))
     throw new NotExamined('the address or version of a chart is not known; write it out as an https or oci URL');
-  const id = createHash('sha256')
-    .update(JSON.stringify([url, name, version]))
-    .digest('hex');
+  const id = hashOf(JSON.stringify([url, name, version]), 32);
   const cache = process.env.XDG_CACHE_HOME ?? path.join(homedir(), '.cache');
-  const folder = path.resolve(cache, 'landfall', 'charts', id.slice(0, 32));
+  const folder = path.resolve(cache, 'landfall', 'charts', id);
   const isPinned = EXACT_VERSION.test(version ?? '') || url.includes('@sha256:');
   if (fetch && !downloads.has(id) && !(isPinned && existsSync(folder))) downloads.set(id, download(chart, folder));
   await downloads.get(id);

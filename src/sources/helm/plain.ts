@@ -1,8 +1,8 @@
 /** Charts that no deploying object installs: releases from the settings or the command line, and guesses. */
+import { realPath } from '../../io/paths.js';
 import { decode } from '../../io/read.js';
 import type { Assumption } from '../input.js';
 import type { RenderTask } from '../render/deployer.js';
-import { realPath } from '../render/repository.js';
 import { MADE_UP_NAME } from './same-chart.js';
 import { helmOwnership, renderRelease } from './template.js';
 import { mergeValues, parseValues } from './values.js';

@@ -1,4 +1,5 @@
 /** Renders one release with the real helm. */
+import { isWithin } from '../../io/paths.js';
 import { KEEP_MARKS } from '../../kube/managers.js';
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../../text/unknown.js';
 import type { Fields } from '../../text/value.js';
@@ -15,7 +16,6 @@ import {
 } from '../render/deployer.js';
 import { objectsIn } from '../render/output.js';
 import { ProgramFailure, run, type Files } from '../render/programs.js';
-import { isWithin } from '../render/repository.js';
 import { chartFiles, type ChartFiles } from './chart-files.js';
 import type { Chart } from './download.js';
 import { SOURCE_LINE } from './template-lines.js';

@@ -7,15 +7,11 @@ import { identityOf } from '../../kube/object.js';
 import { claimsPorts } from '../../kube/workloads/workload.js';
 import { workloadOf } from '../workloads.js';
 import { containsPlaceholder, hasPlaceholder } from '../../text/unknown.js';
-import { isFields, type Fields } from '../../text/value.js';
+import { mapScalars, type Fields } from '../../text/value.js';
 import type { Rendered } from '../render/deployer.js';
 
-function emptied(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(emptied);
-  if (isFields(value)) return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, emptied(field)]));
-  // Charts also take Go templates as values, and those are known.
-  return hasPlaceholder(value) && !String(value).includes('{{') ? '' : value;
-}
+/** Charts also take Go templates as values, and those are known. */
+const emptied = (value: unknown): unknown => (hasPlaceholder(value) && !String(value).includes('{{') ? '' : value);
 
 /** By workload, the fields that decide where its pods can run and which ports they take. */
 function placementsOf(rendered: readonly Rendered[]): Map<string, unknown[]> {
@@ -37,7 +33,7 @@ export async function restsOnUnknown(
   values: Fields,
   render: (values: Fields) => Promise<readonly Rendered[]>,
 ): Promise<boolean> {
-  const [placements, empty] = [placementsOf(rendered), emptied(values) as Fields];
+  const [placements, empty] = [placementsOf(rendered), mapScalars(values, emptied) as Fields];
   if (placements.size === 0 || isDeepStrictEqual(empty, values)) return false;
   // If the chart refuses empty values, the real ones are not empty.
   const others = await render(empty).then(placementsOf, () => placements);

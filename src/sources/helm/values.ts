@@ -1,6 +1,6 @@
 /** Helm values, merged and set as helm does. */
 import { UNKNOWN } from '../../text/unknown.js';
-import { isFields, type Fields } from '../../text/value.js';
+import { asString, isFields, mapScalars, type Fields } from '../../text/value.js';
 import { parseDocuments } from '../../text/yaml.js';
 import { awaitsFilling } from '../files/file.js';
 import { NotExamined } from '../render/deployer.js';
@@ -19,11 +19,8 @@ export function mergeValues(...layers: readonly Fields[]): Record<string, unknow
 }
 
 /** A plugin such as helm-secrets decrypts a SOPS file before helm sees it, so its encrypted values are not known. */
-function withoutCiphertext(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutCiphertext);
-  if (isFields(value))
-    return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutCiphertext(field)]));
-  return typeof value === 'string' && value.startsWith(ENCRYPTED) ? UNKNOWN : value;
+function withoutCiphertext(values: Fields): Fields {
+  return mapScalars(values, (value) => (asString(value)?.startsWith(ENCRYPTED) ? UNKNOWN : value)) as Fields;
 }
 
 /** `what` names the text in the error, if it does not parse. */
@@ -33,7 +30,7 @@ export function parseValues(text: string, what: string): Fields {
   if (errors[0]) throw new Error(`line ${errors[0].line} of ${what} is not valid YAML: ${errors[0].message}`);
   const layers = documents.map(({ value }) => value);
   if (!layers.every(isFields)) throw new Error(`${what} must be a mapping of values`);
-  return mergeValues(...layers.map((layer) => (isFields(layer.sops) ? (withoutCiphertext(layer) as Fields) : layer)));
+  return mergeValues(...layers.map((layer) => (isFields(layer.sops) ? withoutCiphertext(layer) : layer)));
 }
 
 /** One `--set`, or one `--set-string`. */

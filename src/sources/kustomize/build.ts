@@ -1,15 +1,14 @@
 /** Builds a folder with the real kustomize, as `kubectl kustomize`. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { foldersAbove, isWithin } from '../../io/paths.js';
 import { metadataOf, type KubeObject } from '../../kube/object.js';
 import { asFields, asString, at, withValue, type Fields } from '../../text/value.js';
 import { parseDocuments } from '../../text/yaml.js';
 import { splitYaml } from '../../text/yaml-split.js';
-import { foldersAbove } from '../render/checkout.js';
 import { NotExamined, type Output, type Rendered, type Workspace } from '../render/deployer.js';
 import { objectsIn } from '../render/output.js';
 import { ProgramFailure, run, type Files } from '../render/programs.js';
-import { isWithin } from '../render/repository.js';
 import { Copy, kustomizationIn, PLUGIN, TEMPLATED, type Editor } from './copy.js';
 
 const ORIGIN = 'config.kubernetes.io/origin';
@@ -68,7 +67,7 @@ async function print({ folder, edit }: Build, workspace: Workspace, keepsRemotes
 
 export async function build({ folder: given, edit, rewrite }: Build, workspace: Workspace): Promise<Output> {
   const folder = workspace.repository.confine(given);
-  const [printed, { leftOut }] = await print({ folder, edit }, workspace);
+  const [printed, { leftOut, hasUnknownValues }] = await print({ folder, edit }, workspace);
   const objects = splitYaml(printed).flatMap(({ text }) =>
     objectsIn(text, 'the output of kustomize').flatMap((object) => {
       const rewritten = rewrite?.(text, object) ?? text;
@@ -76,7 +75,7 @@ export async function build({ folder: given, edit, rewrite }: Build, workspace: 
       return (rewritten === text ? [object] : objectsIn(rewritten, what)).map((each) => withOrigin(each, folder));
     }),
   );
-  return { objects, assumption: leftOut === 'changes' ? 'unknown-values' : undefined };
+  return { objects, assumption: leftOut === 'changes' || hasUnknownValues ? 'unknown-values' : undefined };
 }
 
 /** Applies a kustomization's patches and images to objects that are already rendered. */

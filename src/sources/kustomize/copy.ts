@@ -4,6 +4,7 @@
  */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { isFolder } from '../../io/paths.js';
 import { asFields, asList, asStrings, type Fields } from '../../text/value.js';
 import { hasPlaceholder } from '../../text/unknown.js';
 import { parseDocuments } from '../../text/yaml.js';
@@ -11,7 +12,6 @@ import { readContents, SED_PLACEHOLDER } from '../files/file.js';
 import { isChart } from '../helm/chart-files.js';
 import { NotExamined, type Workspace } from '../render/deployer.js';
 import type { Files } from '../render/programs.js';
-import { isFolder } from '../render/repository.js';
 import { renderHelmChart } from './helm-charts.js';
 import { KUSTOMIZATION_NAMES, RESOURCE_FIELDS } from './kustomizations.js';
 import { dataFilesOf, isInline, isRemote, PLUGIN_FIELDS } from './references.js';
@@ -35,6 +35,8 @@ export class Copy {
   readonly remotes = new Set<string>();
   /** Whether a part was left out, and whether that part could have changed the objects that remain. */
   leftOut: 'nothing' | 'objects' | 'changes' = 'nothing';
+  /** One of its `helmCharts` was rendered with values that are not known. */
+  hasUnknownValues = false;
   readonly #workspace: Workspace;
   readonly #keepsRemotes: boolean;
   readonly #folders = new Set<string>();
@@ -158,7 +160,8 @@ export class Copy {
   async #addChart(chart: Fields, index: number, fields: Fields, kustomization: string): Promise<string[]> {
     const folder = path.dirname(kustomization);
     try {
-      const { objects } = await renderHelmChart(chart, fields, folder, this.#workspace);
+      const { objects, assumption } = await renderHelmChart(chart, fields, folder, this.#workspace);
+      this.hasUnknownValues ||= assumption !== undefined;
       const name = `.helm-chart-${index}.json`;
       const list = { apiVersion: 'v1', kind: 'List', items: objects.map(({ object }) => object) };
       this.files.set(this.#workspace.repository.relative(path.join(folder, name)), JSON.stringify(list));

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { asFields, asList, asString, asStrings, pick, type Fields } from '../../text/value.js';
 
-export interface Edits {
+export interface Overrides {
   readonly namespace: unknown;
   readonly images: readonly Fields[];
   /** Gives `namePrefix`, `nameSuffix`, `patches`, `components` and `ignoreMissingComponents`. */
@@ -34,7 +34,7 @@ export function patchesOf({ patches, patchesStrategicMerge, patchesJson6902 }: F
 }
 
 /** Names and the namespace replace the kustomization's own. Patches and components come after its own. */
-export function withEdits(kustomization: Fields, folder: string, { namespace, images, spec }: Edits): Fields {
+export function withOverrides(kustomization: Fields, folder: string, { namespace, images, spec }: Overrides): Fields {
   const components = asStrings(spec.components).filter(
     (component) => spec.ignoreMissingComponents !== true || existsSync(path.resolve(folder, component)),
   );

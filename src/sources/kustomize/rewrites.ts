@@ -1,10 +1,11 @@
-/** Without `--render`, whatever a kustomization would change in a workload is not known. */
+/** Without `--render`, marks in a workload what the kustomizations above it may change. */
 import { identityOf, kindIdOf, type Identity, type KubeObject } from '../../kube/object.js';
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { UNKNOWN } from '../../text/unknown.js';
-import { asFields, asList, asString, at, isFields, withValue, type Fields } from '../../text/value.js';
+import { asFields, asList, asString, at, isFields, mapFields, withValue, type Fields } from '../../text/value.js';
 import { parseDocuments } from '../../text/yaml.js';
 import { imageName } from '../image.js';
+import type { Input } from '../input.js';
 import { PATCH_FIELDS, type Kustomization } from './kustomizations.js';
 
 /** Fields that may change any pod template, in ways that take kustomize itself to work out. */
@@ -16,28 +17,35 @@ function mayName(selector: unknown, name: string): boolean {
   return typeof selector !== 'string' || /[^\w-]/.test(selector) || selector.includes(name);
 }
 
-function mayPatch(patch: unknown, { documentsOf }: Kustomization, { kind, name }: Identity): boolean {
-  const { target, path = patch, patch: inline } = asFields(patch);
-  if (isFields(target)) return mayName(target.kind, kind) && mayName(target.name, name);
-  const documents = typeof inline === 'string' ? parseDocuments(inline).documents : documentsOf(asString(path) ?? '');
-  const aims = ({ value }: { value: unknown }): boolean =>
+/** Fields that decide which host ports a workload takes and where, or that delete it. */
+const MOVES_PORTS =
+  /\b(?:ports|hostPort|hostNetwork|nodeName|nodeSelector|affinity|tolerations|replicas|strategy|updateStrategy)\b|\$patch/;
+
+/** The text of each patch that may be meant for the object. It is empty for a patch whose file was not read. */
+function patchesFor({ fields, documentsOf }: Kustomization, { kind, name }: Identity): string[] {
+  const aims = (value: unknown): boolean =>
     at(value, ['kind']) === kind && mayName(at(value, ['metadata', 'name']), name);
-  return documents?.some(aims) ?? true;
+  return PATCH_FIELDS.flatMap((field) => asList(fields[field])).flatMap((patch) => {
+    const { target, path = patch, patch: inline } = asFields(patch);
+    if (isFields(target) && !(mayName(target.kind, kind) && mayName(target.name, name))) return [];
+    const documents = typeof inline === 'string' ? parseDocuments(inline).documents : documentsOf(asString(path) ?? '');
+    if (!documents) return '';
+    const values = documents.map(({ value }) => value);
+    return isFields(target) ? JSON.stringify(values) : values.filter(aims).map((value) => JSON.stringify(value));
+  });
 }
 
-function mayTransform(kustomization: Kustomization, identity: Identity): boolean {
-  const { fields } = kustomization;
+function mayTransform({ fields }: Kustomization): boolean {
   return (
     TRANSFORMERS.some((name) => fields[name] != null) ||
-    asList(fields.labels).some((each) => at(each, ['includeSelectors']) ?? at(each, ['includeTemplates'])) ||
-    PATCH_FIELDS.some((name) => asList(fields[name]).some((patch) => mayPatch(patch, kustomization, identity)))
+    asList(fields.labels).some((each) => at(each, ['includeSelectors']) ?? at(each, ['includeTemplates']))
   );
 }
 
 export function withRewritesUnknown(
   object: KubeObject,
   above: readonly Kustomization[],
-): { object: KubeObject; awaitsPatch?: boolean } {
+): Pick<Input, 'object' | 'awaitsPatch' | 'assumption'> {
   if (above.length === 0 || !isWorkloadKind(kindIdOf(object))) return { object };
   const identity = identityOf(object);
   const entries = (...names: string[]): Fields[] =>
@@ -46,7 +54,8 @@ export function withRewritesUnknown(
   const generated = new Set(
     entries('configMapGenerator', 'secretGenerator').flatMap(({ name }) => asString(name) ?? []),
   );
-  let awaitsPatch = above.some((each) => mayTransform(each, identity));
+  const patches = above.flatMap((each) => patchesFor(each, identity));
+  let awaitsPatch = patches.length > 0 || above.some(mayTransform);
 
   // An image's name and a mounted ConfigMap's name stay readable, because policies recognise a program by them.
   const rewrite = (value: unknown, key: string): unknown => {
@@ -61,11 +70,15 @@ export function withRewritesUnknown(
     const name = asString(value.name ?? value.secretName) ?? '';
     if (generated.has(name) && ENVIRONMENT_REFERENCES.has(key)) return { ...value, name: `${name}${UNKNOWN}` };
     if (generated.has(name) && ['configMap', 'secret', 'imagePullSecrets'].includes(key)) awaitsPatch = true;
-    return Object.fromEntries(Object.entries(value).map(([inner, field]) => [inner, rewrite(field, inner)]));
+    return mapFields(value, rewrite);
   };
   const spec = rewrite(object.spec, 'spec');
   const isScaled =
     ['Deployment', 'ReplicaSet', 'StatefulSet', 'ReplicationController'].includes(identity.kind) &&
     entries('replicas').some(({ name }) => name === identity.name);
-  return { object: { ...object, spec: isScaled ? withValue(spec, ['replicas'], UNKNOWN) : spec }, awaitsPatch };
+  return {
+    object: { ...object, spec: isScaled ? withValue(spec, ['replicas'], UNKNOWN) : spec },
+    awaitsPatch,
+    assumption: patches.some((patch) => MOVES_PORTS.test(patch)) ? 'unapplied-patch' : undefined,
+  };
 }

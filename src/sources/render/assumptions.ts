@@ -1,13 +1,15 @@
-/** A guess grounds no denial. This judges inputs of which some were rendered from a guess, or with unknown values. */
-import type { Ruling } from '../../engine/evaluate.js';
+/** A guess grounds no denial. This judges inputs of which some rest on a guess, or on values that are not known. */
 import type { KubeObject } from '../../kube/object.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { mayBeSameWorkload, portsOf } from '../helm/same-chart.js';
 import type { Input, Outcome } from '../input.js';
 import { judgeOverlays } from './overlays.js';
+import { softened } from './softened.js';
 
 const hasGuessedName = ({ assumption }: Input): boolean =>
   assumption === 'release-name' || assumption === 'default-values';
+
+const lacksValues = ({ assumption }: Input): boolean => assumption !== undefined && assumption !== 'release-name';
 
 /**
  * A workload with a made-up name may be one that we already have under its real name. It would then clash with itself
@@ -39,28 +41,17 @@ export function judgeWithAssumptions(
 ): Outcome[] {
   const inputs = withoutDoubles(given, stored);
   const outcomes = judgeOverlays(inputs, judge);
-  if (!inputs.some(({ assumption }) => assumption)) return outcomes;
-  if (!outcomes.some(({ verdict }) => verdict.findings.some(({ severity }) => severity === 'deny'))) return outcomes;
-
-  const lacksValues = ({ assumption }: Input): boolean =>
-    assumption === 'default-values' || assumption === 'unknown-values';
-  const idOf = ({ policy, key }: Ruling): string => `${policy} ${key}`;
-  const certain = new MultiMap<Input['source'], string>();
-  for (const { entry, verdict } of judge(
+  const doubtful = inputs.find(lacksValues);
+  if (!doubtful || outcomes.every(({ verdict }) => verdict.allowed)) return outcomes;
+  const withoutGuesses = judge(
     inputs.map((input) => (lacksValues(input) ? { ...input, partial: true } : input)),
-  )) {
-    if (entry.assumption === 'unknown-values') continue;
-    for (const ruling of verdict.findings) if (ruling.severity === 'deny') certain.add(entry.source, idOf(ruling));
-  }
-  return outcomes.map(({ entry, verdict }) => {
-    const findings = verdict.findings.map((ruling): Ruling => {
-      if (ruling.severity !== 'deny' || certain.get(entry.source).has(idOf(ruling))) return ruling;
-      return {
-        ...ruling,
-        severity: 'warn',
-        message: `${ruling.message} (this rests on chart values that are not known)`,
-      };
-    });
-    return { entry, verdict: { ...verdict, findings } };
-  });
+  ).filter(
+    // A chart's defaults are real values, so what such an object proves alone stands.
+    ({ entry }) => !lacksValues(entry) || entry.assumption === 'default-values',
+  );
+  const doubt =
+    doubtful.assumption === 'unapplied-patch'
+      ? "a kustomization's patch may change this; use --render"
+      : 'this rests on chart values that are not known';
+  return softened(outcomes, withoutGuesses, () => doubt);
 }

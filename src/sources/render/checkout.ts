@@ -2,17 +2,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
+import { foldersAbove, isFolder, isWithin, pathFrom, realPath, slashed } from '../../io/paths.js';
 import { workTreeAround } from '../../io/work-tree.js';
 import type { GitSource } from '../../settings/clusters.js';
 import { hasPlaceholder } from '../../text/unknown.js';
 import { NotExamined, type SourcePath } from './deployer.js';
-import { isFolder, isWithin, realPath } from './repository.js';
-
-/** The folder itself, and then each one above it. */
-export function foldersAbove(folder: string): string[] {
-  const parent = path.dirname(folder);
-  return parent === folder ? [folder] : [folder, ...foldersAbove(parent)];
-}
 
 const commonFolder = (folders: readonly string[]): string =>
   foldersAbove(folders[0] ?? process.cwd()).find((above) => folders.every((each) => isWithin(above, each))) ?? path.sep;
@@ -42,13 +36,8 @@ export class Checkout {
   readonly #isAbsolute: boolean;
 
   /** `declared` are the paths that the deploying objects name, as they are written. */
-  constructor(
-    paths: readonly string[],
-    declared: readonly SourcePath[],
-    settings: readonly GitSource[],
-    root?: string,
-  ) {
-    this.root = root === undefined ? findRoot(paths, declared) : realPath(root);
+  constructor(paths: readonly string[], declared: readonly SourcePath[], settings: readonly GitSource[]) {
+    this.root = findRoot(paths, declared);
     this.#proved = new Set(declared.filter((each) => !isTop(each) && this.isHere(each)).map(({ source }) => source));
     this.#settings = settings.map(({ url, local }) => ({ matches: picomatch(url, { dot: true, bash: true }), local }));
     this.#isAbsolute = paths.every((each) => path.isAbsolute(each));
@@ -56,7 +45,7 @@ export class Checkout {
 
   /** A real path as reports give it: from the current folder, unless the user gave absolute paths. */
   display(file: string): string {
-    return (this.#isAbsolute ? file : path.relative(process.cwd(), file) || '.').replaceAll(path.sep, '/');
+    return this.#isAbsolute ? slashed(file) : pathFrom(process.cwd(), file);
   }
 
   /** What the settings say of a source, if anything. */

@@ -1,14 +1,15 @@
 /** From what was rendered, and what was left as it is written, to entries for the judge. */
+import { realPath } from '../../io/paths.js';
 import { metadataOf, type KubeObject } from '../../kube/object.js';
 import { asFields, at } from '../../text/value.js';
 import { entryOf, isToolConfig, writtenInputs } from '../files/entries.js';
 import type { Scan } from '../files/scan.js';
+import { withBlocksSpelledOut } from '../hidden-blocks.js';
 import type { Input, ReadOptions } from '../input.js';
 import type { Ownership } from './deployer.js';
 import { overlaysIn } from './overlays.js';
 import type { Locator } from './provenance.js';
 import type { Placed } from './rendering.js';
-import { realPath } from './repository.js';
 import type { Reach, Tree } from './tree.js';
 
 function withMarks(object: KubeObject, ownership: Ownership | undefined): KubeObject {
@@ -31,7 +32,7 @@ export function renderedInputs(
     .map((placed) => {
       const { file, namespace, ownership, cluster } = placed.rendering;
       return {
-        ...entryOf(file, withMarks(scope(placed.object, namespace), ownership)),
+        ...entryOf(file, withMarks(scope(withBlocksSpelledOut(placed.object), namespace), ownership)),
         partial,
         assumption: placed.assumption,
         overlay: overlayOf?.(placed),

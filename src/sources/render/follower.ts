@@ -6,7 +6,7 @@ import { pick, withValue } from '../../text/value.js';
 import type { Checkout } from './checkout.js';
 import type { Deployer, RenderTask, Surroundings } from './deployer.js';
 import { afterEdit, referenceKey, type Placed, type Rendering } from './rendering.js';
-import type { Edit } from './repository.js';
+import type { TrialText } from './repository.js';
 import type { Runner } from './runner.js';
 
 /** Deeper than this, a deploying object must be making ever new copies of itself. */
@@ -131,7 +131,11 @@ export class Follower {
     const loop = earlier === -1 ? ancestors.slice(-3) : ancestors.slice(0, earlier + 1);
     if (earlier !== 0 && (earlier === -1 || !loop.some((each) => this.#mayLoop.has(each)))) {
       const names = [...loop.reverse(), placed].map(({ object }) => formatRef(identityOf(object)));
-      this.#runner.report(new Error(`these deploy each other in a cycle: ${names.join(' > ')}`), placed);
+      const cause =
+        earlier === -1
+          ? `more than ${MAX_DEPTH} objects deploy each other in a chain that ends`
+          : 'these deploy each other in a cycle';
+      this.#runner.report(new Error(`${cause}: ${names.join(' > ')}`), placed);
     }
     return true;
   }
@@ -151,7 +155,7 @@ export class Follower {
     }
     if (task.mayLoop === true) this.#mayLoop.add(placed);
 
-    const taskAfter = async (edit: Edit): Promise<RenderTask> => {
+    const taskAfter = async (edit: TrialText): Promise<RenderTask> => {
       const edited = async (each: Placed): Promise<KubeObject> =>
         withNamespace((await afterEdit(each, edit)) ?? each.object, each.rendering);
       const others = new Map<string, KubeObject>();

@@ -1,5 +1,6 @@
 /** `--render`: the objects that a repository deploys, as the real tools would give them. */
 import path from 'node:path';
+import { realPath } from '../../io/paths.js';
 import { InputError } from '../../io/read.js';
 import { kindIdOf } from '../../kube/object.js';
 import { DEPLOYERS, deployersIn, skipDeployers } from '../deployers.js';
@@ -11,7 +12,6 @@ import { NotExamined, type Deployer, type SourcePath } from './deployer.js';
 import { renderedInputs, unrenderedInputs } from './entries.js';
 import { Locator } from './provenance.js';
 import type { Placed } from './rendering.js';
-import { realPath } from './repository.js';
 import { Runner } from './runner.js';
 import { Tree } from './tree.js';
 
@@ -43,12 +43,12 @@ const byFile = <T extends { readonly file: string }>(list: T[]): T[] =>
 
 export async function render(scan: Scan, options: ReadOptions): Promise<Inputs> {
   const { files, kustomizations } = scan;
-  const { namespace, gitSources = [], root } = options;
+  const { namespace, gitSources = [] } = options;
   const deployers = new Map<string, Deployer>();
   for (const [kindId, load] of DEPLOYERS) deployers.set(kindId, await load());
   const named = namedCharts(scan, options);
   const paths = [...scan.paths, ...named.map(({ chart }) => chart)];
-  const checkout = new Checkout(paths, declaredPaths(scan, deployers), gitSources, root);
+  const checkout = new Checkout(paths, declaredPaths(scan, deployers), gitSources);
   const locator = new Locator(checkout, options.drafts);
   const runner = new Runner(checkout, locator, options);
   const tree = new Tree(scan, deployers, checkout, runner, namespace);

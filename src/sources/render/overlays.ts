@@ -2,12 +2,12 @@
  * Overlays such as `dev` and `prod` often give one base two names or namespaces. Unless something deploys both, they
  * may be meant for different clusters, so a clash between them is a guess.
  */
-import type { Ruling } from '../../engine/evaluate.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { portsOf } from '../helm/same-chart.js';
 import type { Input, Outcome, Overlay } from '../input.js';
 import { isKustomization } from '../kustomize/kustomizations.js';
 import type { Placed } from './rendering.js';
+import { softened } from './softened.js';
 
 type Judge = (inputs: readonly Input[]) => Outcome[];
 
@@ -30,29 +30,17 @@ export function overlaysIn(applied: readonly Placed[]): (placed: Placed) => Over
   };
 }
 
-const isDenial = ({ severity }: Ruling): boolean => severity === 'deny';
-const idOf = ({ policy, key }: Ruling): string => `${policy} ${key}`;
-
 /** A denial in an overlay stands only if it also follows without the other overlays of its base. */
 export function judgeOverlays(inputs: readonly Input[], judge: Judge): Outcome[] {
   const outcomes = judge(inputs);
   const denied = new Map<string, Overlay>();
   for (const { entry, verdict } of outcomes)
-    if (entry.overlay && verdict.findings.some(isDenial)) denied.set(entry.overlay.file, entry.overlay);
-
-  const certain = new MultiMap<Input['source'], string>();
-  for (const { file, siblings } of denied.values()) {
-    for (const { entry, verdict } of judge(inputs.filter(({ overlay }) => !overlay || !siblings.has(overlay.file)))) {
-      if (entry.overlay?.file !== file) continue;
-      for (const ruling of verdict.findings.filter(isDenial)) certain.add(entry.source, idOf(ruling));
-    }
-  }
-  return outcomes.map(({ entry, verdict }) => {
-    const findings = verdict.findings.map((ruling): Ruling => {
-      if (!entry.overlay || !isDenial(ruling) || certain.get(entry.source).has(idOf(ruling))) return ruling;
-      const message = `${ruling.message} (if both overlays go to one cluster, which "clusters" in the settings can say)`;
-      return { ...ruling, severity: 'warn', message };
-    });
-    return { entry, verdict: { ...verdict, findings } };
-  });
+    if (entry.overlay && !verdict.allowed) denied.set(entry.overlay.file, entry.overlay);
+  const eachAlone = [...denied.values()].flatMap(({ file, siblings }) =>
+    judge(inputs.filter(({ overlay }) => !overlay || !siblings.has(overlay.file))).filter(
+      ({ entry }) => entry.overlay?.file === file,
+    ),
+  );
+  const doubt = 'if both overlays go to one cluster, which "clusters" in the settings can say';
+  return softened(outcomes, eachAlone, ({ overlay }) => overlay && doubt);
 }

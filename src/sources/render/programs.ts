@@ -8,6 +8,8 @@ import { FILE_LIMITS, normalizeText } from '../../text/yaml.js';
 /** The program ran, and refused what it was given. */
 export class ProgramFailure extends Error {}
 
+export class MissingProgram extends Error {}
+
 /** The contents of files, by path. */
 export type Files = Map<string, Buffer | string>;
 
@@ -43,7 +45,7 @@ function execute({ program, args, input }: Command, cwd: string | undefined): Pr
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, options, (error, stdout, stderr) => {
       if (!error) return resolve(normalizeText(stdout));
-      if (error.code === 'ENOENT') return reject(new Error(`--render needs ${program} on the PATH`));
+      if (error.code === 'ENOENT') return reject(new MissingProgram(`--render needs ${program} on the PATH`));
       const said = error.killed ? `no answer in ${TIMEOUT_MS / 1000} seconds` : causeOf(stderr) || error.message;
       const cause = cwd === undefined ? said : said.replaceAll(cwd + path.sep, '').replaceAll(cwd, '.');
       reject(new ProgramFailure(`${program} ${args[0] ?? ''} failed: ${cause}`));

@@ -2,7 +2,7 @@
 import { identityOf, keyOf, type KubeObject } from '../../kube/object.js';
 import type { Assumption } from '../input.js';
 import type { Ownership, Rendered } from './deployer.js';
-import type { Edit } from './repository.js';
+import type { TrialText } from './repository.js';
 
 export interface Rendering {
   /** Stands for the rendering in reports, and tells overlays apart: a kustomization, a chart or a manifest. */
@@ -17,7 +17,7 @@ export interface Rendering {
   readonly consulted: readonly Placed[];
   /** The real paths of the files that it read. */
   readonly used: ReadonlySet<string>;
-  readonly redo: (edit: Edit) => Promise<readonly Rendered[]>;
+  readonly redo: (edit: TrialText) => Promise<readonly Rendered[]>;
 }
 
 /** An object, with the rendering that gave it. */
@@ -42,7 +42,7 @@ export function lineageOf(placed: Placed): Placed[] {
 }
 
 /** The object as it would be after the edit. Undefined if it would be gone. */
-export async function afterEdit(placed: Placed, edit: Edit): Promise<KubeObject | undefined> {
+export async function afterEdit(placed: Placed, edit: TrialText): Promise<KubeObject | undefined> {
   if (!lineageOf(placed).some(({ rendering }) => rendering.used.has(edit.file))) return placed.object;
   const { key } = identityOf(placed.object);
   return (await placed.rendering.redo(edit)).find(({ object }) => identityOf(object).key === key)?.object;

@@ -1,25 +1,15 @@
 /** The files of the repository, as one rendering sees them. Nothing outside it can be read, and nothing is written. */
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { isWithin, pathFrom, realPath } from '../../io/paths.js';
 import { decode, reasonOf } from '../../io/read.js';
 import { FILE_LIMITS } from '../../text/yaml.js';
 
 /** One file with other text, to find out what depends on it. */
-export interface Edit {
+export interface TrialText {
   readonly file: string;
   readonly text: string;
 }
-
-export function isWithin(folder: string, file: string): boolean {
-  return file === folder || file.startsWith(folder.endsWith(path.sep) ? folder : folder + path.sep);
-}
-
-/** The absolute path with no symbolic links in it, if the file exists. */
-export function realPath(file: string): string {
-  return existsSync(file) ? realpathSync.native(file) : path.resolve(file);
-}
-
-export const isFolder = (file: string): boolean => existsSync(file) && statSync(file).isDirectory();
 
 export class Repository {
   /** The real path of the top folder. */
@@ -31,14 +21,14 @@ export class Repository {
   /** Texts that stand in for files, by real path. */
   readonly #edited: ReadonlyMap<string, string>;
 
-  constructor(root: string, edit?: Edit, drafts: ReadonlyMap<string, string> = new Map()) {
+  constructor(root: string, edit?: TrialText, drafts: ReadonlyMap<string, string> = new Map()) {
     this.root = root;
     this.#edited = edit ? new Map(drafts).set(edit.file, edit.text) : drafts;
   }
 
   /** The path from the top folder, with `/` between folders. */
   relative(file: string): string {
-    return path.relative(this.root, file).replaceAll(path.sep, '/') || '.';
+    return pathFrom(this.root, file);
   }
 
   /** The real path. Throws if it is outside the repository. */

@@ -5,15 +5,16 @@ import { messageOf, truncate } from '../../text/words.js';
 import type { Fault, ReadOptions, Skip, WholeRelease } from '../input.js';
 import type { Checkout } from './checkout.js';
 import { NotExamined, type Ownership, type RenderTask } from './deployer.js';
+import { MissingProgram } from './programs.js';
 import type { Locator } from './provenance.js';
 import type { Placed, Rendering } from './rendering.js';
-import { Repository, type Edit } from './repository.js';
+import { Repository, type TrialText } from './repository.js';
 import { withoutValues } from './secrets.js';
 
 export interface Job extends Pick<Rendering, 'file' | 'cluster' | 'deployer' | 'consulted'> {
   readonly task: RenderTask;
   /** The task as it would be after an edit. Left out when no file can change it. */
-  readonly taskAfter?: (edit: Edit) => Promise<RenderTask>;
+  readonly taskAfter?: (edit: TrialText) => Promise<RenderTask>;
 }
 
 /** kustomize names every folder on the way to a fault, and the fault itself last. */
@@ -48,7 +49,10 @@ export class Runner {
     const object = isFile ? undefined : formatRef(identityOf(subject.object));
     const message = shorten(withoutValues(messageOf(error)));
     if (error instanceof NotExamined) this.skipped.push({ file, object, reason: message });
-    else this.errors.push({ file, line, message: `${object === undefined ? '' : `${object}: `}${message}` });
+    else {
+      const fault = { file, line, message: `${object === undefined ? '' : `${object}: `}${message}` };
+      this.errors.push(error instanceof MissingProgram ? { ...fault, isAboutTheMachine: true } : fault);
+    }
   }
 
   async run({ task, taskAfter, ...job }: Job): Promise<Placed[]> {

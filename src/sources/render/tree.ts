@@ -1,14 +1,14 @@
 /** Renders the units under the given paths, each in the way that it is deployed, and none twice. */
 import path from 'node:path';
+import { foldersAbove, isWithin } from '../../io/paths.js';
 import { isKubeObject, type KubeObject } from '../../kube/object.js';
 import type { ReadFile, Scan } from '../files/scan.js';
 import { build } from '../kustomize/build.js';
-import { foldersAbove, type Checkout } from './checkout.js';
+import { type Checkout } from './checkout.js';
 import type { Deployer, Rendered } from './deployer.js';
 import { Follower } from './follower.js';
 import { objectsIn } from './output.js';
 import type { Placed, Rendering } from './rendering.js';
-import { isWithin } from './repository.js';
 import type { Runner } from './runner.js';
 import {
   clusterFolders,

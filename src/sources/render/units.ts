@@ -3,6 +3,7 @@
  * then to be judged only in the way that those deploy them. This works out which ones to start from.
  */
 import path from 'node:path';
+import { foldersAbove, isWithin, realPath } from '../../io/paths.js';
 import { identityOf, kindIdOf, type KubeObject } from '../../kube/object.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { deployersIn } from '../deployers.js';
@@ -10,9 +11,8 @@ import type { ReadFile, Scan } from '../files/scan.js';
 import { isChart } from '../helm/chart-files.js';
 import { kustomizationIn } from '../kustomize/copy.js';
 import { isKustomization } from '../kustomize/kustomizations.js';
-import { foldersAbove, type Checkout } from './checkout.js';
+import { type Checkout } from './checkout.js';
 import type { Deployer } from './deployer.js';
-import { isWithin, realPath } from './repository.js';
 
 export interface Unit {
   readonly file: string;

@@ -1,4 +1,5 @@
 import { isKubeObject } from '../../kube/object.js';
+import { remember } from '../../text/memo.js';
 import type { Source } from '../../text/source.js';
 import { at } from '../../text/value.js';
 import { completedByScripts } from './completed-by-scripts.js';
@@ -65,9 +66,7 @@ function describeJointly(all: readonly SourceContents[]): Map<Source, NodeDescri
   const rendered = describeTemplates(all);
   const others = [...all.flatMap(({ descriptions }) => descriptions), ...rendered];
   for (const description of [...completedByScripts(describeTogether(all), others), ...rendered]) {
-    const descriptions = bySource.get(description.origin.source) ?? [];
-    descriptions.push(description);
-    bySource.set(description.origin.source, descriptions);
+    remember(bySource, description.origin.source, () => []).push(description);
   }
   return bySource;
 }

@@ -85,7 +85,7 @@ const MARKER = /__[a-z]\w{0,99}__|<[a-z][\w -]{0,99}>|([@#])[a-z]\w{0,99}\1|(?<!
 const CONSTANT_NAME = /^[A-Z]{1,99}_[A-Z\d_]{1,99}(?:m|i|%)?$/;
 
 /** Besides templates, `$VAR`, `$(command)` and markers are filled in by something else first. No real value has one. */
-export function isUnknown(text: string): boolean {
+export function mayBeFilledIn(text: string): boolean {
   return text.includes('$') || hasPlaceholder(text) || MARKER.test(text) || CONSTANT_NAME.test(text);
 }
 
@@ -102,12 +102,12 @@ export function scalarText(value: unknown): string | undefined {
 }
 
 export function written(text: string, origin: Origin): Setting {
-  if (!isUnknown(text)) return { text, origin };
+  if (!mayBeFilledIn(text)) return { text, origin };
   return text.includes(COMPUTED) ? { text: undefined, origin, isComputed: true } : { text: undefined, origin };
 }
 
 export function put(field: CollectionName, key: string, setting: Setting): Change {
-  return isUnknown(key)
+  return mayBeFilledIn(key)
     ? { put: field, key: HIDDEN, setting: written(key, setting.origin) }
     : { put: field, key, setting };
 }

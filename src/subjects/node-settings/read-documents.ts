@@ -9,6 +9,7 @@ import { fieldOf } from './layer.js';
 import type { NodeDescription } from './node-description.js';
 import { withRole, type NodeFile } from './node-file.js';
 import type { Cursor, Text } from './origin.js';
+import { TooManyCombinations } from './pairing.js';
 import { isNodeFileName, readDocumentFile, readTextFile } from './recognise-file.js';
 import { extract, type Extracted } from './scripts/extract.js';
 import type { Snippet } from './scripts/shell.js';
@@ -44,10 +45,17 @@ export function readDocuments(documents: readonly Cursor[], file: string, embedd
 /** The nodes that it takes several sources to describe. */
 export function describeTogether(all: readonly SourceContents[]): NodeDescription[] {
   const { nodeFiles, jointDocuments } = combined(all);
-  const layered = [...new Set(jointDocuments.map(({ together }) => together))].flatMap((together) =>
-    together(jointDocuments.filter((joint) => joint.together === together).map(({ document }) => document)),
-  );
-  return [...describeNodes(nodeFiles), ...layered];
+  try {
+    const layered = [...new Set(jointDocuments.map(({ together }) => together))].flatMap((together) =>
+      together(jointDocuments.filter((joint) => joint.together === together).map(({ document }) => document)),
+    );
+    return [...describeNodes(nodeFiles), ...layered];
+  } catch (error) {
+    const [first] = [...nodeFiles, ...jointDocuments.map(({ document }) => document)];
+    if (!(error instanceof TooManyCombinations) || !first) throw error;
+    const origin = 'origin' in first ? first.origin : first.text.originAt(() => 1);
+    return [{ origin, layers: [], unchecked: { origin, reason: error.message } }];
+  }
 }
 
 /** Fields without a `kind`, as a script appends them to a config that is already there. */

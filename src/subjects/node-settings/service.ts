@@ -6,7 +6,7 @@ import type { Embedded } from './embedded.js';
 import { parseFlags, type Argument } from './formats/flags.js';
 import { parseEnvironmentFile, parseUnit } from './formats/systemd.js';
 import { splitWords, type Word } from './formats/words.js';
-import { isUnknown, written } from './layer.js';
+import { mayBeFilledIn, written } from './layer.js';
 import { KEPT_VARIABLES, type Environment } from './node-description.js';
 import type { KubeletCommand, ServiceFile } from './node-file.js';
 import type { Text } from './origin.js';
@@ -112,7 +112,7 @@ export function commandOf(files: Group<ServiceFile>): KubeletCommand[] {
           .sort(([a], [b]) => rank(a) - rank(b))
           .filter(([name, { text }]) => FLAGS_VARIABLE.test(name) || text.includes('--'))
           .flatMap(([, value]) => argumentsOf(value));
-  const isWhole = started.length > 0 && args.every(({ text }) => text.startsWith('--') || !isUnknown(text));
+  const isWhole = started.length > 0 && args.every(({ text }) => text.startsWith('--') || !mayBeFilledIn(text));
   const origin = first.text.originAt(() => 1);
   const extent = isWhole ? 'whole' : 'partial';
   const hasUnit = files.some(({ role }) => role === 'unit');

@@ -5,7 +5,7 @@ import { asFields, asList, asString, type Fields } from '../../text/value.js';
 import { EMBEDDED_LIMITS, normalizeText, parseDocuments } from '../../text/yaml.js';
 import { locator } from '../../text/yaml-positions.js';
 import { countLines } from '../../text/yaml-split.js';
-import { identityOf, type Identity, type KubeObject } from '../../kube/object.js';
+import { identityOf, kindIdOf, type Identity, type KubeObject } from '../../kube/object.js';
 import { saving, type Resource } from '../../state/resource.js';
 import { faultsIn, isSetting, type Fault } from './faults.js';
 
@@ -39,10 +39,17 @@ function readName(value: unknown): string | undefined {
   return Buffer.from(value).toString();
 }
 
-function valuesOf(object: KubeObject): { field: string; dataKey: string; text: string; encoded: boolean }[] {
+interface DataValue {
+  readonly field: string;
+  readonly dataKey: string;
+  readonly text: string;
+  readonly encoded: boolean;
+}
+
+function valuesOf(object: KubeObject): DataValue[] {
   const isSecret = object.kind === 'Secret';
   // The API server writes `stringData` over `data`.
-  const byKey = new Map<string, { field: string; dataKey: string; text: string; encoded: boolean }>();
+  const byKey = new Map<string, DataValue>();
   for (const field of isSecret ? ['data', 'stringData'] : ['data']) {
     const encoded = isSecret && field === 'data';
     for (const [dataKey, value] of Object.entries(asFields(object[field]))) {
@@ -74,36 +81,51 @@ export function lineOf(config: RunkConfig, path: readonly string[]): number | un
 }
 
 /** A value that does not mention runk is not parsed. */
+function candidatesIn(object: KubeObject): DataValue[] {
+  return valuesOf(object).filter(({ text }) => text.includes('runtime') && /\brunk\b/.test(text));
+}
+
+const mayHoldConfig = (kindId: string): boolean => kindId === 'ConfigMap' || kindId === 'Secret';
+
+/** The limit, if any, for which a value that may be a runk config was left unread. */
+export function runkLimitPassedBy(object: KubeObject): string | undefined {
+  const values = mayHoldConfig(kindIdOf(object)) ? candidatesIn(object) : [];
+  if (values.length > MAX_VALUES) return `more than ${MAX_VALUES} values mention runk`;
+  return values.flatMap(({ text }) => parseDocuments(text, EMBEDDED_LIMITS).errors).find(({ overLimit }) => overLimit)
+    ?.message;
+}
+
 function readRunkConfigs(object: KubeObject): RunkConfig[] {
-  const values = valuesOf(object).filter(({ text }) => text.includes('runtime') && /\brunk\b/.test(text));
-  return values.slice(0, MAX_VALUES).flatMap(({ field, dataKey, text, encoded }): RunkConfig | [] => {
-    const masked = maskPlaceholders(normalizeText(text));
-    const [document] = parseDocuments(masked, EMBEDDED_LIMITS).documents;
-    const settings = asFields(document?.value);
-    const { runtime, mode, runk, domainID } = settings;
-    if (runtime !== 'runk' || mayEqual(asString(mode)?.toLowerCase() ?? '', 'master')) return [];
-    const isWhole = !OPEN_LINE.test(text) && !STAND_IN.test(text);
-    const {
-      namespace = isWhole && !hasPlaceholder(runk) ? '' : UNKNOWN,
-      kubeconfigFile,
-      enableLogging,
-    } = asFields(runk);
-    const config: RunkConfig = {
-      holder: identityOf(object),
-      dataKey,
-      path: [field, dataKey],
-      taskNamespace: readName(namespace),
-      hasKubeconfig: asString(kubeconfigFile) !== undefined,
-      logging: enableLogging === true,
-      domain: asString(readName(domainID)),
-      faults: faultsIn(settings).filter(({ isMissing }) => isWhole || !isMissing),
-      get line() {
-        return lineOf(config, runk === undefined ? ['runtime'] : ['runk', 'namespace']);
-      },
-    };
-    if (!encoded) texts.set(config, masked);
-    return config;
-  });
+  return candidatesIn(object)
+    .slice(0, MAX_VALUES)
+    .flatMap(({ field, dataKey, text, encoded }): RunkConfig | [] => {
+      const masked = maskPlaceholders(normalizeText(text));
+      const [document] = parseDocuments(masked, EMBEDDED_LIMITS).documents;
+      const settings = asFields(document?.value);
+      const { runtime, mode, runk, domainID } = settings;
+      if (runtime !== 'runk' || mayEqual(asString(mode)?.toLowerCase() ?? '', 'master')) return [];
+      const isWhole = !OPEN_LINE.test(text) && !STAND_IN.test(text);
+      const {
+        namespace = isWhole && !hasPlaceholder(runk) ? '' : UNKNOWN,
+        kubeconfigFile,
+        enableLogging,
+      } = asFields(runk);
+      const config: RunkConfig = {
+        holder: identityOf(object),
+        dataKey,
+        path: [field, dataKey],
+        taskNamespace: readName(namespace),
+        hasKubeconfig: asString(kubeconfigFile) !== undefined,
+        logging: enableLogging === true,
+        domain: asString(readName(domainID)),
+        faults: faultsIn(settings).filter(({ isMissing }) => isWhole || !isMissing),
+        get line() {
+          return lineOf(config, runk === undefined ? ['runtime'] : ['runk', 'namespace']);
+        },
+      };
+      if (!encoded) texts.set(config, masked);
+      return config;
+    });
 }
 
 /** The config without its lines, which keep the whole text in memory. */
@@ -141,7 +163,7 @@ function restoreRunkConfig(holder: Identity, saved: Fields): RunkConfig {
 /** The runk configs in a ConfigMap or Secret. */
 export function runkConfigsIn(resource: Resource): readonly RunkConfig[] {
   const { identity, object } = resource;
-  if (identity.kindId !== 'ConfigMap' && identity.kindId !== 'Secret') return [];
+  if (!mayHoldConfig(identity.kindId)) return [];
   const saved = resource.saved(SAVED);
   return saved === undefined
     ? readRunkConfigs(object)

@@ -264,3 +264,17 @@ const TABLE: Record<string, [Files, string[]]> = {
 };
 
 for (const [name, [files, expected]] of Object.entries(TABLE)) t.strictSame(verdicts(files), expected, name);
+
+t.test('files that can be combined in too many ways get one warning', async (t) => {
+  const filesOf = (count) =>
+    Object.fromEntries([
+      ['config.yaml', small],
+      ...Array.from({ length: count }, (_, index) => [
+        [`join-${index}.yaml`, kubeadm('JoinConfiguration', extraArgs({ v: `${index}` }))],
+        [`unit-${index}/kubelet.service`, unit('--config=/config.yaml --config-dir=/d')],
+        [`site-${index}/conf.d/a.conf`, config({ maxPods: 50 })],
+      ]).flat(),
+    ]);
+  t.same([...new Set(verdicts(filesOf(3)))], SMALL, 'a few are judged');
+  t.same(verdicts(filesOf(100)), ['warn unchecked'], 'a million are not');
+});

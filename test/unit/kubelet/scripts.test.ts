@@ -204,6 +204,12 @@ const TEMPLATES: Record<string, [Files, string[]]> = {
     },
     [`script/${BAD}:2`],
   ],
+  'a heredoc with a long line that is nearly all placeholders': [
+    {
+      'a.sh': heredoc(`${capped('2Gi')}other: |\n  ${'$a__placeholder__'.repeat(60)}!\n`, "cat > config.yaml <<'EOF'"),
+    },
+    [],
+  ],
   'a script in user data that is too large': [
     { 'a.yaml': nodeClass({ userData: `kubelet --kube-reserved=memory=1MB\n${'#'.repeat(2 ** 15)}` }) },
     ['unchecked:1'],

@@ -3,7 +3,7 @@ import type { Fields } from '../../../text/value.js';
 import { inventoryScopes, isInventoryFile } from '../ansible.js';
 import { configLayer, fieldLayer } from '../formats/config.js';
 import { commandLineFlags, flag, flagsLayer } from '../formats/flags.js';
-import { defaultsLayer, isUnknown, put, scalarText, written, type Layer } from '../layer.js';
+import { defaultsLayer, mayBeFilledIn, put, scalarText, written, type Layer } from '../layer.js';
 import type { Cursor } from '../origin.js';
 import { byFolder } from '../pairing.js';
 import { declaredVersion, type NodeDescription } from '../node-description.js';
@@ -43,7 +43,7 @@ function driversOf(variable: Lookup): Pick<NodeDescription, 'defaultDriver' | 'r
   const { value, origin } = variable('containerd_use_systemd_cgroup');
   const usesSystemd = scalarText(value) ?? 'true';
   const isAltered = ['containerd_runc_runtime', 'containerd_default_runtime'].some((name) => variable(name).value);
-  if (isUnknown(usesSystemd)) return { runtimeFiles: [] };
+  if (mayBeFilledIn(usesSystemd)) return { runtimeFiles: [] };
   const driver = TRUE.test(usesSystemd) ? 'systemd' : 'cgroupfs';
   const runtimeFiles = isAltered ? [] : [stockContainerd('Kubespray', origin, driver)];
   return { defaultDriver: { by: 'Kubespray', driver }, runtimeFiles };
@@ -76,7 +76,7 @@ function reservationLayer(scope: 'kube' | 'system', [cpu, memory]: readonly [str
 
   const cgroup = `${field}Cgroup` as const;
   const switchText = scalarText(named) ?? '';
-  if (isUnknown(switchText)) return [...sizes, { set: cgroup, setting: { text: undefined, origin } }];
+  if (mayBeFilledIn(switchText)) return [...sizes, { set: cgroup, setting: { text: undefined, origin } }];
   if (!TRUE.test(switchText)) return sizes;
   const slice = variable(`${scope}_reserved_cgroups_for_service_slice`).string ?? `${scope}.slice`;
   const byDefault = { set: cgroup, setting: written(`/${slice}`, origin) };

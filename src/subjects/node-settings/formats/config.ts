@@ -1,7 +1,7 @@
 /** The fields of a KubeletConfiguration, whole or as a patch. */
 import { hasPlaceholder, mayEqual, UNKNOWN } from '../../../text/unknown.js';
 import { asFields, asString, at, isFields } from '../../../text/value.js';
-import { COLLECTIONS, DRIVER_FROM_CRI, hiddenOverride, isCollection, isUnknown } from '../layer.js';
+import { COLLECTIONS, DRIVER_FROM_CRI, hiddenOverride, isCollection, mayBeFilledIn } from '../layer.js';
 import { put, SCALARS, scalarText, written } from '../layer.js';
 import type { Change, CollectionName, Layer, Scalar } from '../layer.js';
 import type { Cursor, Origin } from '../origin.js';
@@ -13,7 +13,7 @@ export function isKubeletConfiguration(value: unknown): boolean {
   const apiVersion = asString(at(value, ['apiVersion'])) ?? UNKNOWN;
   const kind = asString(at(value, ['kind'])) ?? '';
   if (apiVersion.startsWith('kubelet.config.k8s.io/')) return mayEqual(kind, 'KubeletConfiguration');
-  return kind === 'KubeletConfiguration' && isUnknown(apiVersion);
+  return kind === 'KubeletConfiguration' && mayBeFilledIn(apiVersion);
 }
 
 /** Maps merge, lists replace and null deletes, in drop-ins and merge patches alike. */
@@ -27,7 +27,7 @@ export function configLayer(config: Cursor, except: readonly string[] = []): Lay
 }
 
 function hiddenEntries(field: CollectionName, origin: Origin, text = UNKNOWN): Change {
-  return put(field, isUnknown(text) ? text : UNKNOWN, { text: undefined, origin });
+  return put(field, mayBeFilledIn(text) ? text : UNKNOWN, { text: undefined, origin });
 }
 
 export function fieldLayer(field: Field | Scalar, cursor: Cursor): Layer {

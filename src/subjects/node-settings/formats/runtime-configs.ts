@@ -4,7 +4,7 @@ import { parse, TomlError } from 'smol-toml';
 import { UNKNOWN } from '../../../text/unknown.js';
 import { asFields, asInteger, asList, asString, asStrings, at } from '../../../text/value.js';
 import type { Embedded } from '../embedded.js';
-import { isUnknown, written, type Setting } from '../layer.js';
+import { mayBeFilledIn, written, type Setting } from '../layer.js';
 import type { Cursor, Origin, Text } from '../origin.js';
 import type { RuntimeFile } from '../runtimes.js';
 
@@ -12,7 +12,7 @@ import type { RuntimeFile } from '../runtimes.js';
 export function readDocker(file: string, options: Cursor): RuntimeFile {
   const [driver] = options.items().flatMap(({ string = '', origin }) => {
     const [name = '', value] = string.split('=', 2).map((each) => each.trim());
-    if (isUnknown(name)) return written(UNKNOWN, origin);
+    if (mayBeFilledIn(name)) return written(UNKNOWN, origin);
     return name.toLowerCase() === 'native.cgroupdriver' && value !== undefined ? written(value, origin) : [];
   });
   return { role: 'runtime', runtime: 'Docker', file, origin: options.origin, driver };
@@ -43,7 +43,7 @@ export function readToml(file: string, text: Text, embedded: Embedded, overlay =
     config = parse(text.content);
   } catch (error) {
     const code = text.content.replace(/^[ \t]*#.*/gm, '');
-    const isBroken = error instanceof TomlError && !isUnknown(code) && !OTHER_TEMPLATE.test(code);
+    const isBroken = error instanceof TomlError && !mayBeFilledIn(code) && !OTHER_TEMPLATE.test(code);
     // The rest of the parser's message quotes the file, which may hold registry passwords.
     const syntaxError = isBroken ? { line: error.line, message: error.message.split('\n', 1).join('') } : undefined;
     return [{ ...base, driver: { text: undefined, origin }, syntaxError }];

@@ -1,6 +1,6 @@
 /** Renders templates with the variables that are given, and tries each condition on any other both ways. */
 import { UNKNOWN } from '../../../text/unknown.js';
-import { asList, isFields } from '../../../text/value.js';
+import { asList, isFields, mapFields } from '../../../text/value.js';
 import type { Text } from '../origin.js';
 import { Evaluator, parseExpression, type Expression } from './jinja-expression.js';
 import { itemsOf, LONGEST_VALUE, printed } from './jinja-filters.js';
@@ -151,8 +151,7 @@ class Rendering {
   private resolved(value: unknown): unknown {
     this.renderer.spend(typeof value === 'string' ? value.length : 0);
     if (Array.isArray(value)) return value.map((item) => this.resolved(item));
-    if (isFields(value))
-      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.resolved(item)]));
+    if (isFields(value)) return mapFields(value, (item) => this.resolved(item));
     if (typeof value !== 'string' || !/\{[{%]/.test(value)) return value;
     if (this.depth === MAX_VARIABLE_DEPTH) return UNKNOWN;
     const { nodes } = parseTemplate({ ...this.template.source, content: value }, 'jinja');

@@ -2,7 +2,8 @@
 import { UNKNOWN } from '../../../text/unknown.js';
 import { COMPUTED } from '../layer.js';
 
-const GAP = new RegExp(`^[ \\t]*(?:(?:${COMPUTED}|${UNKNOWN}|\\$\\w+|\\$\\{\\w+\\})[ \\t]*)+$`);
+/** `$NAME` takes the whole word. If it could leave some to the other forms, the ways to match would multiply. */
+const GAP = new RegExp(`^[ \\t]*(?:(?:${COMPUTED}|${UNKNOWN}|\\$\\w+\\b|\\$\\{\\w+\\})[ \\t]*)+$`);
 
 const indentOf = (line: string): number => line.length - line.trimStart().length;
 const isItem = (line: string): boolean => /^\s*- /.test(line);

@@ -1,0 +1,25 @@
+/** Turns a denial into a warning unless it also follows when the inputs are judged again without what was guessed. */
+import { problemOf, type Ruling } from '../../engine/evaluate.js';
+import { MultiMap } from '../../text/multi-map.js';
+import type { Input, Outcome } from '../input.js';
+
+const isDenial = ({ severity }: Ruling): boolean => severity === 'deny';
+
+/** `doubtAbout` gives the words to add to an input's warnings, or undefined if its denials stand anyway. */
+export function softened(
+  outcomes: readonly Outcome[],
+  withoutGuesses: readonly Outcome[],
+  doubtAbout: (entry: Input) => string | undefined,
+): Outcome[] {
+  const certain = new MultiMap<Input['source'], string>();
+  for (const { entry, verdict } of withoutGuesses)
+    for (const ruling of verdict.findings.filter(isDenial)) certain.add(entry.source, problemOf(ruling));
+  return outcomes.map(({ entry, verdict }) => {
+    const doubt = doubtAbout(entry);
+    const findings = verdict.findings.map((ruling): Ruling => {
+      if (doubt === undefined || !isDenial(ruling) || certain.get(entry.source).has(problemOf(ruling))) return ruling;
+      return { ...ruling, severity: 'warn', allowAnnotation: undefined, message: `${ruling.message} (${doubt})` };
+    });
+    return { entry, verdict: { ...verdict, findings, allowed: !findings.some(isDenial) } };
+  });
+}
