@@ -9,7 +9,7 @@ export type JsonParser = (json: string) => unknown;
 const MANAGED_FIELDS = /,"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/;
 
 /** Where a review's second object starts. */
-const OLD_OBJECT = ',"oldObject":{';
+const OLD_OBJECT = /,"oldObject":\{/;
 
 /** The pattern needs memory for each string that it passes. */
 const MAX_LENGTH = 256 * 1024;
@@ -18,5 +18,10 @@ const MAX_LENGTH = 256 * 1024;
 const withoutFirst = (json: string): string => json.replace(MANAGED_FIELDS, '');
 
 /** Like `JSON.parse` for an object, a watch event or a review, except that the objects' `managedFields` may be left out. */
-export const parseWithoutManagedFields: JsonParser = (json) =>
-  JSON.parse(json.length > MAX_LENGTH ? json : json.split(OLD_OBJECT).map(withoutFirst).join(OLD_OBJECT));
+export const parseWithoutManagedFields: JsonParser = (json) => {
+  if (json.length > MAX_LENGTH) return JSON.parse(json) as unknown;
+  const second = json.search(OLD_OBJECT);
+  return JSON.parse(
+    second === -1 ? withoutFirst(json) : withoutFirst(json.slice(0, second)) + withoutFirst(json.slice(second)),
+  ) as unknown;
+};

@@ -30,6 +30,9 @@ const CONTROL = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\ufffe\uffff]/u;
 const COMMAND = /#(?<=##)(?=[a-z]*\[)|:(?=:)(?<=^\s*:)/u;
 const UNPRINTABLE = new RegExp(`${CONTROL.source}|${COMMAND.source}`, 'gu');
 
+/** Finds all that `UNPRINTABLE` does but a line end, in a fraction of the time. Nearly all text has none of it. */
+const WORTH_A_LOOK = /[^\n -~]|##|::/;
+
 function escaped(char: string): string {
   if (char === '\n') return '\\n';
   if (char === '\t') return '\\t';
@@ -38,7 +41,7 @@ function escaped(char: string): string {
 
 /** Users' text as one line that is only ever shown. The API server also drops a warning with a control character. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, escaped);
+  return WORTH_A_LOOK.test(text) || text.includes('\n') ? text.replace(UNPRINTABLE, escaped) : text;
 }
 
 /** Like `printable`, for text that may have several lines and be indented with tabs. */
@@ -48,7 +51,7 @@ export function printableLines(text: string): string {
 
 /** For the output of `JSON.stringify`. The escapes are JSON's own, so a parser reads the same values as before. */
 export function printableJson(json: string): string {
-  return json.replace(UNPRINTABLE, (char) => (char === '\n' ? char : escaped(char)));
+  return WORTH_A_LOOK.test(json) ? json.replace(UNPRINTABLE, (char) => (char === '\n' ? char : escaped(char))) : json;
 }
 
 export function truncate(text: string, length: number): string {

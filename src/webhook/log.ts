@@ -9,20 +9,25 @@ const BURST_MS = 100;
 
 let dropped = 0;
 let linesInBurst = 0;
+const waiting: string[] = [];
 
 export const droppedLogLines = (): number => dropped;
 
-const countDropped = (): number => dropped++;
+function send(lines: readonly string[]): void {
+  const { length } = lines;
+  if (length > 0) writeOrDrop(process.stdout, printableJson(lines.join('')), () => (dropped += length));
+}
 
-function endBurst(): void {
+/** Sends the lines that are waiting for the end of a burst. */
+export function endBurst(): void {
   linesInBurst = 0;
-  process.stdout.uncork();
+  send(waiting.splice(0));
 }
 
 function write(line: string): void {
   if (linesInBurst === 0) setTimeout(endBurst, BURST_MS);
-  if (linesInBurst++ === BURST_LINES) process.stdout.cork();
-  writeOrDrop(process.stdout, printableJson(line), countDropped);
+  if (linesInBurst++ < BURST_LINES) send([line]);
+  else waiting.push(line);
 }
 
 export function createLog(level: string): Logger {

@@ -5,7 +5,7 @@ import { flushed } from '../../io/print.js';
 import { InputError } from '../../io/read.js';
 import { isInPod } from '../../live/pod.js';
 import { keepHeapSmall } from '../../webhook/garbage.js';
-import { createLog } from '../../webhook/log.js';
+import { createLog, endBurst } from '../../webhook/log.js';
 import { startWebhook, type WebhookOptions } from '../../webhook/webhook.js';
 import { sampleRequest } from '../sample-request.js';
 
@@ -39,6 +39,7 @@ export async function serve(flags: ServeFlags): Promise<never> {
   if (!usesCluster && flags.state === undefined) process.stderr.write(sampleRequest(webhook.url, flags.certDir));
   await stopped;
   await webhook.stop();
+  endBurst();
   await Promise.race([flushed(), sleep(FLUSH_MS)]);
   process.exit(0);
 }

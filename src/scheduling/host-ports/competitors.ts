@@ -163,10 +163,13 @@ export class Competitors extends Derivable {
 
   /** Calls back with the other workloads that may reach a node with these labels, and possibly some that do not. */
   forEachNear(labels: Labels | undefined, visit: (rivals: Rivals) => void): void {
+    const { key } = this.#judged.workload;
     for (const index of this.#indexes) {
       index.forEachBucket(labels, (bucket) => {
         this.#buckets ??= new Map();
-        const contents = remember(this.#buckets, bucket, () => this.#contentsOf(demandsIn(bucket, this.classes)));
+        const contents = remember(this.#buckets, bucket, () =>
+          this.#contentsOf(demandsIn(bucket, this.classes).filter(({ claimant }) => claimant.key !== key)),
+        );
         this.#visit(contents, labels, visit);
       });
     }
