@@ -16,6 +16,8 @@ import type { Blockers } from './blocked-ports.js';
 const NAMED = 2;
 const MANY_PORTS = 100;
 
+const SERVICE_LB = 'k3s ServiceLB runs a pod with that host port for the Service';
+
 const CAVEATS: Readonly<Record<Caveat, string | ((possible: string) => string)>> = {
   evicted: "this pod's higher priority will evict it",
   'unknown-priority': 'this pod may evict it, as a PriorityClass is not known',
@@ -23,7 +25,7 @@ const CAVEATS: Readonly<Record<Caveat, string | ((possible: string) => string)>>
   temporary: 'that claim may not last',
   'may-be-replaced': 'the pods will wait unless this change also removes that one',
   'held-up': "that one's pods are not being scheduled yet",
-  'service-lb': 'k3s ServiceLB runs a pod with that host port for the Service',
+  'service-lb': SERVICE_LB,
   'one-off': 'the pods there will wait until that one ends',
   'takes-turns': 'the pods will have to take turns',
   'scheduling-gate': 'this matters once the scheduling gates are lifted',
@@ -94,10 +96,19 @@ export class ShortfallWording {
     return this.#pods.judged.workload.kindId === 'Service';
   }
 
+  /** A Service has no host port of its own, so a message that names one says how it comes by it. */
+  get #serviceLbText(): string {
+    const { cluster } = this.#pods.judged;
+    const namesService = this.#blockers
+      .map(([{ who }]) => serviceOrSelf(who, cluster))
+      .some((who) => who.kindId === 'Service' && this.#context.mayName(who));
+    return namesService ? `; ${SERVICE_LB}` : '';
+  }
+
   message({ id }: Claim): string {
     const { replicas } = this.#pods.podSet;
     const { eligible, missing } = this.#shortfall;
-    const [held, fleet, tail] = [this.#held, this.#fleet, caveatText(this.#shortfall)];
+    const [held, fleet, tail] = [this.#held, this.#fleet, caveatText(this.#shortfall) || this.#serviceLbText];
     if (this.#isService) {
       const outcome = this.#shortfall.caveat === 'evicted' ? ', whose pods they will evict or keep out' : '';
       return `k3s ServiceLB will run pods with host port ${id} for this Service, but it is already ${held}${outcome}`;

@@ -11,7 +11,7 @@ import type { Fleet } from '../../src/scheduling/fleet.js';
 import type { JudgedPods } from '../../src/scheduling/judged.js';
 import type { Shortage } from '../../src/scheduling/shortage.js';
 import type { Path } from '../../src/text/source.js';
-import { asFields, asList } from '../../src/text/value.js';
+import { asFields, asList, at } from '../../src/text/value.js';
 import { listAll, plural } from '../../src/text/words.js';
 import { describeNodes } from '../pod-sets.js';
 import { lowerRequests, type Lowered } from './largest-request.js';
@@ -76,7 +76,12 @@ function forSize({ placement, podSet }: JudgedPods, { usable, unfit, wanted }: S
   const labelled = unfit.filter(({ labels }) => placement.spreadKeys?.every((key) => labels.has(key)) ?? true);
   const nodes = [...usable, ...labelled];
   const lowered = nodes.length < (placement.isDaemon ? wanted : 1) ? [] : lowerRequests(placement, nodes, wanted);
-  return lowered[0] && [resourcesField(podSet, lowered[0].name), lower(lowered)];
+  if (!lowered[0]) return undefined;
+  const { name } = lowered[0];
+  const field = resourcesField(podSet, name);
+  const isFromLimit =
+    at(podSet.spec, [...field, 'limits', name]) != null && at(podSet.spec, [...field, 'requests', name]) == null;
+  return [field, lower(lowered) + (isFromLimit ? ` (with no request for ${name}, its limit counts as one)` : '')];
 }
 
 function forMissingLabel({ placement }: JudgedPods, { unfit }: Shortage): Advice | undefined {

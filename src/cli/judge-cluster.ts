@@ -3,7 +3,8 @@ import type { Ruling } from '../engine/evaluate.js';
 import { judgeSet } from '../engine/judge-set.js';
 import type { Judged, Place } from '../report/report.js';
 import type { Config } from '../settings/config.js';
-import type { Input, Outcome, WholeRelease } from '../sources/input.js';
+import type { Input, Judge, Outcome, WholeRelease } from '../sources/input.js';
+import { judgeWithUnappliedPatches } from '../sources/kustomize/unapplied.js';
 import type { State } from '../state/snapshot.js';
 import type { Source } from '../text/source.js';
 
@@ -31,7 +32,11 @@ export async function judgeInputs(
       : {};
   const gone = deleted.filter((key) => state.originals.has(key) && !staying?.has(key));
   const change = { removed: new Set([...removed, ...gone]), staying };
-  const judge = (entries: readonly Input[]): Outcome[] => judgeSet(entries, state, { policies, settings, now }, change);
+  const asWritten: Judge = (entries) => judgeSet(entries, state, { policies, settings, now }, change);
+  const isAboutPods = ({ policy }: Ruling): boolean => policies.find(({ id }) => id === policy)?.subject === 'workload';
+  const judge: Judge = inputs.some(({ patchReach }) => patchReach)
+    ? (entries) => judgeWithUnappliedPatches(entries, asWritten, isAboutPods)
+    : asWritten;
   return inputs.some(({ assumption, overlay }) => assumption ?? overlay)
     ? (await import('../sources/render/assumptions.js')).judgeWithAssumptions(inputs, state.originals.values(), judge)
     : judge(inputs);

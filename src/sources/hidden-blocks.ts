@@ -16,7 +16,7 @@ import { MANAGER_ANNOTATIONS, MANAGER_LABELS } from '../kube/managers.js';
 import { kindIdOf, type KubeObject } from '../kube/object.js';
 import { SELECTOR_ANNOTATIONS } from '../scheduling/pod-admission.js';
 import { containsPlaceholder, hasPlaceholder, UNKNOWN } from '../text/unknown.js';
-import { asList, at, isFields, mapFields, type Fields } from '../text/value.js';
+import { asList, at, isFields, mapFields, mapScalars, type Fields } from '../text/value.js';
 
 const unknownValues = (...keys: readonly string[]): Fields => Object.fromEntries(keys.map((key) => [key, UNKNOWN]));
 
@@ -63,7 +63,7 @@ const KINDS = idsOf([...WORKLOAD_KINDS, ...RBAC_KINDS, NAMESPACE, RUNTIME_CLASS,
 /** The value, with the block's own part in place of each list or mapping that a placeholder hides. */
 function filledFrom(block: unknown, value: unknown): unknown {
   if (typeof block !== 'object') return value;
-  if (hasPlaceholder(value)) return block;
+  if (hasPlaceholder(value)) return mapScalars(block, (each) => (each === UNKNOWN ? value : each));
   if (Array.isArray(value)) return value.map((item) => filledFrom(asList(block)[0], item));
   return isFields(value) ? mapFields(value, (field, name) => filledFrom(at(block, [name]), field)) : value;
 }

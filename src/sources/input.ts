@@ -24,8 +24,11 @@ export interface Field {
   readonly innerLine?: number | undefined;
 }
 
-/** What was guessed, could not be read, or was not applied when an object was worked out. */
-export type Assumption = 'release-name' | 'default-values' | 'unknown-values' | 'unapplied-patch';
+/** What was guessed, or could not be read, when an object was rendered. */
+export type Assumption = 'release-name' | 'default-values' | 'unknown-values';
+
+/** What a patch may change in a workload: its host ports, or only where and how many of its pods run. */
+export type PatchReach = 'ports' | 'placement';
 
 /** A kustomization that nothing deploys, and the others that build on the same base. Each is named by its file. */
 export interface Overlay {
@@ -38,6 +41,8 @@ export interface Input extends Entry {
   readonly cluster?: string | undefined;
   readonly assumption?: Assumption | undefined;
   readonly overlay?: Overlay | undefined;
+  /** Of the patches that a kustomization has for it, when those were not applied. */
+  readonly patchReach?: PatchReach | undefined;
   /** For a rendered object this renders again, so it is called only for findings. */
   readonly locate: (path: Path, innerLine?: number) => Promise<Provenance>;
 }
@@ -46,6 +51,8 @@ export interface Outcome {
   readonly entry: Input;
   readonly verdict: Verdict;
 }
+
+export type Judge = (inputs: readonly Input[]) => Outcome[];
 
 export interface Skip {
   readonly file: string;

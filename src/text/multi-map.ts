@@ -33,14 +33,6 @@ export class NestedMultiMap<V> {
     return this.#maps.get(outer);
   }
 
-  entries(): Iterable<[string, MultiMap<string, V>]> {
-    return this.#maps;
-  }
-
-  get size(): number {
-    return this.#maps.size;
-  }
-
   add(outer: string, inner: string, value: V): void {
     const map = this.#maps.get(outer) ?? new MultiMap();
     this.#maps.set(outer, map);

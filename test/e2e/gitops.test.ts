@@ -17,6 +17,7 @@ import {
 } from '../support/gitops.js';
 import { gravest } from '../support/judge.js';
 import { report } from '../support/landfall.js';
+import { deployment, yaml } from '../support/manifests.js';
 import { ROOT } from '../support/process.js';
 
 t.jobs = 2;
@@ -294,4 +295,20 @@ t.test('what is not followed is listed', async (t) => {
     'landfall.yaml': 'gitSources: [{url: "https://git.example.com/*", local: false}]',
   });
   t.match(foreign, { code: 0, skipped: [{ reason: /another repository/ }] }, 'the settings can disown a source');
+});
+
+t.test('a block that a patch brings is found in that patch', async (t) => {
+  const base = deployment('web', { replicas: 2 });
+  const rule = { labelSelector: base.spec.selector, topologyKey: 'kubernetes.io/hostname' };
+  const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [rule] } };
+  const { brief } = await render({
+    'site/web.yaml': yaml(base),
+    'site/apart.yaml': yaml({ ...base, spec: { template: { spec: { affinity } } } }),
+    'site/kustomization.yaml': 'resources: [web.yaml]\npatches: [{path: apart.yaml}]\n',
+  });
+  t.same(
+    brief,
+    ['warn site/apart.yaml topologyKey: kubernetes.io/hostname'],
+    'and not on the nearest line of the base',
+  );
 });

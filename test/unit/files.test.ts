@@ -315,16 +315,16 @@ t.test('a state file that cannot be trusted is refused', async (t) => {
 });
 
 t.test('without --render, a patch that may move a port leaves only a warning', async (t) => {
-  const under = (patch, files = {}) =>
+  const under = (patch, files = {}, field = 'patches', ...args) =>
     check(
       {
         'state.yaml': yaml(node('a')),
         'base/all.yaml': yaml(pinned('first'), pinned('second')),
         'base/kustomization.yaml': 'resources: [all.yaml]',
-        'site/kustomization.yaml': JSON.stringify({ resources: ['../base'], patches: [patch] }),
+        'site/kustomization.yaml': JSON.stringify({ resources: ['../base'], [field]: [patch] }),
         ...files,
       },
-      ...['--state', 'state.yaml'],
+      ...['--state', 'state.yaml', ...args],
     );
   const replacing = (name, field) => ({
     target: { name },
@@ -338,6 +338,41 @@ t.test('without --render, a patch that may move a port leaves only a warning', a
   t.same(conflicts(await under(replacing('first', 'ports/0/hostPort'))), warned, "its rival's port");
   const moved = { 'site/move.yaml': yaml({ ...pinned('second'), spec: { template: { spec: { nodeName: 'b' } } } }) };
   t.same(conflicts(await under({ path: 'move.yaml' }, moved)), warned, 'its node, in a patch file');
+  const container = {
+    ...replacing('second', ''),
+    patch: '[{"op":"remove","path":"/spec/template/spec/containers/0"}]',
+  };
+  t.same(conflicts(await under(container)), warned, 'the container that has the port');
+  const transformer = { apiVersion: 'builtin', kind: 'PatchTransformer', ...replacing('second', 'ports/0/hostPort') };
+  t.same(
+    conflicts(await under('t.yaml', { 'site/t.yaml': yaml(transformer) }, 'transformers')),
+    warned,
+    'a transformer',
+  );
+  const targets = [{ select: { name: 'second' }, fieldPaths: ['spec.template.spec.containers.0.ports.0.hostPort'] }];
+  t.same(conflicts(await under({ targets }, {}, 'replacements')), warned, 'a replacement');
+
+  const fixed = await under(replacing('first', 'ports/0/hostPort'), {}, 'patches', '--fix');
+  t.same(conflicts(fixed), warned, "--fix picks no port, since it may be the rival's new one");
+
+  const merged = (fields) => ({
+    patch: JSON.stringify({ kind: 'Deployment', metadata: { name: 'second' }, ...fields }),
+  });
+  const template = { metadata: { annotations: { ports: '80' } }, spec: { containers: [{ image: 'acme/ports:1' }] } };
+  t.same(
+    conflicts(await under(merged({ spec: { template } }))),
+    denied,
+    'a word in a value or an annotation is no field',
+  );
+  const scaled = { target: { kind: 'Deployment' }, patch: '[{op: replace, path: /spec/replicas, value: 1}]' };
+  const others = { 'base/all.yaml': yaml(bad(), runkConfig('a'), runkAgent('a')) };
+  t.same(
+    brief(await under(scaled, others))
+      .filter((each) => each.includes('deny'))
+      .sort(),
+    ['base/all.yaml deny host-network-port-mismatch', 'base/all.yaml deny runk-rbac'],
+    'no replica count mends a mismatch or a missing grant',
+  );
   t.same(conflicts(await under(replacing('second', 'image'))), denied, 'a patch of another field excuses nothing');
   t.same(conflicts(await under(replacing('third', 'ports/0/hostPort'))), denied, 'nor does one of another workload');
 });
@@ -365,4 +400,18 @@ t.test('a runk config past a limit is listed as skipped', async (t) => {
   t.equal(await skippedFor({ k: text }), '', 'one within the limits is not');
   t.match(await skippedFor({ k: deep }), /runk config in it was not checked: .*64/, 'too deep');
   t.match(await skippedFor(many), /not checked: more than 32 values/, 'too many');
+});
+
+t.test('a manifest that parses only once its variables are filled in is a template', async (t) => {
+  const withLine = (line) =>
+    `apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  hostNetwork: true\n  ${line}\n  os: {}\n`;
+  const outcome = async (line) => {
+    const { skipped, errors } = await check({ 'a.yaml': withLine(line), 'b.yaml': yaml(pinned('b')) });
+    return [filesOf(skipped), filesOf(errors)];
+  };
+  for (const line of ['nodeSelector: {site: ${SITE}}', 'tolerations: [${T}]', '${EXTRA}', '<<: ${EXTRA}'])
+    t.same(await outcome(line), [['a.yaml'], []], line);
+  t.same(await outcome('tolerations: [${T}'), [[], ['a.yaml']], 'one that is broken anyway is an error');
+  const hidden = await check({ 'a.yaml': yaml({ ...bad(), metadata: '${META}' }) });
+  t.equal(hidden.findings[0].object.name, '${META}', 'a report shows a placeholder as it is written');
 });

@@ -297,6 +297,18 @@ t.test('k3s ServiceLB', async (t) => {
   const web = workload('DaemonSet', 'web', { ports: [80] });
   const served = { ...front, status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } };
   const classed = { ...second, spec: { ...second.spec, loadBalancerClass: 'other' } };
+  const [offEdge] = findings('host-port-conflict', deployment('web', { ports: [80] }), [
+    node('a', {}),
+    SVCLB_ACCOUNT,
+    front,
+    made,
+    running,
+  ]);
+  t.match(
+    offEdge,
+    /by Service default\/front .*; k3s ServiceLB runs a pod/,
+    'a message says why a Service has a host port',
+  );
   const rows: [string, object, object[], string][] = [
     ['a second Service', second, [SVCLB_ACCOUNT, front], 'warn'],
     ['a Service against a workload', second, [SVCLB_ACCOUNT, web], 'warn'],

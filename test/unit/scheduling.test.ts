@@ -66,6 +66,12 @@ t.test('what pod-unschedulable says', async (t) => {
       "run 4 pods, or lower the pod's total request for cpu from 3 to 2666m",
     ],
     [
+      'a limit with no request',
+      web({ containers: [{ name: 'app', image: 'app:1', resources: { limits: { cpu: '9' } } }] }),
+      /2 Insufficient cpu/,
+      /cpu from 9 to 8 \(with no request for cpu, its limit counts as one\)$/,
+    ],
+    [
       'two resources that are both too large',
       web(asking({ cpu: '9', memory: '1Ti' })),
       /2 Insufficient cpu, 2 Insufficient memory/,

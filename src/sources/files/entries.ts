@@ -65,7 +65,7 @@ export function writtenInputs(
       object,
       partial: isPatch && isIncomplete(object),
       awaitsPatch: rewritten?.awaitsPatch,
-      assumption: rewritten?.assumption,
+      patchReach: rewritten?.patchReach,
       locate(fieldPath: Path, innerLine?: number) {
         const place = placeAt(lineOf(document, fieldPath, innerLine));
         const template =

@@ -43,6 +43,13 @@ export const SED_PLACEHOLDER = /([%@])\1?[A-Za-z_][\w.-]*\1/;
 /** A value that starts with a verb of a format string, such as Go's `%s` or Python's `%(name)s`. */
 const FORMAT_VERB = /(?:^|[\s[,])%(?:\(\w+\)|\[\d\])?[sdqv]\b/;
 
+/** `${VAR}` is valid YAML only as a value in block style. Here it stands for whole lines, or for a merged mapping. */
+const VARIABLE_LINE = /^[ \t]*(?:<<:[ \t]*)?\$\{[^{}\n]*\}[ \t]*$/gm;
+
+function failsOnlyForVariables(text: string): boolean {
+  return text.includes('${') && parseDocuments(maskPlaceholders(text.replace(VARIABLE_LINE, ''))).errors.length === 0;
+}
+
 function failsAt(placeholder: RegExp, text: string, errors: readonly ParseError[]): boolean {
   const lines = text.split('\n');
   return errors.some(({ line }) => lines.slice(Math.max(0, line - 2), line).some((each) => placeholder.test(each)));
@@ -63,7 +70,8 @@ function asNodeText(file: string, text: string): Contents | undefined {
 function asTemplate(file: string, text: string, errors: readonly ParseError[]): Contents | undefined {
   if (failsAt(SED_PLACEHOLDER, text, errors) || failsAt(FORMAT_VERB, text, errors) || DIRECTIVE.test(text))
     return { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) };
-  if (!ACTION.test(text)) return undefined;
+  if (!ACTION.test(text))
+    return failsOnlyForVariables(text) ? { ...NOTHING, isTemplate: LOOKS_LIKE_OURS.test(text) } : undefined;
   const masked = parseDocuments(maskPlaceholders(text));
   if (masked.errors.length > 0 && !failsAt(ACTION, text, errors)) return undefined;
   const isSettings = (document: Document): boolean =>

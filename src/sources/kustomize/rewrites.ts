@@ -1,39 +1,16 @@
 /** Without `--render`, marks in a workload what the kustomizations above it may change. */
-import { identityOf, kindIdOf, type Identity, type KubeObject } from '../../kube/object.js';
+import { identityOf, kindIdOf, type KubeObject } from '../../kube/object.js';
 import { isWorkloadKind } from '../../kube/workloads/workload.js';
 import { UNKNOWN } from '../../text/unknown.js';
 import { asFields, asList, asString, at, isFields, mapFields, withValue, type Fields } from '../../text/value.js';
-import { parseDocuments } from '../../text/yaml.js';
 import { imageName } from '../image.js';
 import type { Input } from '../input.js';
-import { PATCH_FIELDS, type Kustomization } from './kustomizations.js';
+import { type Kustomization } from './kustomizations.js';
+import { changesTo, reachOf } from './patches.js';
 
 /** Fields that may change any pod template, in ways that take kustomize itself to work out. */
 const TRANSFORMERS = ['commonLabels', 'commonAnnotations', 'replacements', 'transformers', 'namePrefix', 'nameSuffix'];
 const ENVIRONMENT_REFERENCES = new Set(['configMapRef', 'configMapKeyRef', 'secretRef', 'secretKeyRef']);
-
-/** A selector is a regular expression, and an inner kustomization may have added a prefix to the name. */
-function mayName(selector: unknown, name: string): boolean {
-  return typeof selector !== 'string' || /[^\w-]/.test(selector) || selector.includes(name);
-}
-
-/** Fields that decide which host ports a workload takes and where, or that delete it. */
-const MOVES_PORTS =
-  /\b(?:ports|hostPort|hostNetwork|nodeName|nodeSelector|affinity|tolerations|replicas|strategy|updateStrategy)\b|\$patch/;
-
-/** The text of each patch that may be meant for the object. It is empty for a patch whose file was not read. */
-function patchesFor({ fields, documentsOf }: Kustomization, { kind, name }: Identity): string[] {
-  const aims = (value: unknown): boolean =>
-    at(value, ['kind']) === kind && mayName(at(value, ['metadata', 'name']), name);
-  return PATCH_FIELDS.flatMap((field) => asList(fields[field])).flatMap((patch) => {
-    const { target, path = patch, patch: inline } = asFields(patch);
-    if (isFields(target) && !(mayName(target.kind, kind) && mayName(target.name, name))) return [];
-    const documents = typeof inline === 'string' ? parseDocuments(inline).documents : documentsOf(asString(path) ?? '');
-    if (!documents) return '';
-    const values = documents.map(({ value }) => value);
-    return isFields(target) ? JSON.stringify(values) : values.filter(aims).map((value) => JSON.stringify(value));
-  });
-}
 
 function mayTransform({ fields }: Kustomization): boolean {
   return (
@@ -45,7 +22,7 @@ function mayTransform({ fields }: Kustomization): boolean {
 export function withRewritesUnknown(
   object: KubeObject,
   above: readonly Kustomization[],
-): Pick<Input, 'object' | 'awaitsPatch' | 'assumption'> {
+): Pick<Input, 'object' | 'awaitsPatch' | 'patchReach'> {
   if (above.length === 0 || !isWorkloadKind(kindIdOf(object))) return { object };
   const identity = identityOf(object);
   const entries = (...names: string[]): Fields[] =>
@@ -54,8 +31,8 @@ export function withRewritesUnknown(
   const generated = new Set(
     entries('configMapGenerator', 'secretGenerator').flatMap(({ name }) => asString(name) ?? []),
   );
-  const patches = above.flatMap((each) => patchesFor(each, identity));
-  let awaitsPatch = patches.length > 0 || above.some(mayTransform);
+  const changes = above.flatMap((each) => changesTo(identity, each));
+  let awaitsPatch = changes.length > 0 || above.some(mayTransform);
 
   // An image's name and a mounted ConfigMap's name stay readable, because policies recognise a program by them.
   const rewrite = (value: unknown, key: string): unknown => {
@@ -79,6 +56,6 @@ export function withRewritesUnknown(
   return {
     object: { ...object, spec: isScaled ? withValue(spec, ['replicas'], UNKNOWN) : spec },
     awaitsPatch,
-    assumption: patches.some((patch) => MOVES_PORTS.test(patch)) ? 'unapplied-patch' : undefined,
+    patchReach: reachOf(changes),
   };
 }

@@ -2,14 +2,15 @@
 import type { KubeObject } from '../../kube/object.js';
 import { MultiMap } from '../../text/multi-map.js';
 import { mayBeSameWorkload, portsOf } from '../helm/same-chart.js';
-import type { Input, Outcome } from '../input.js';
+import type { Input, Judge, Outcome } from '../input.js';
 import { judgeOverlays } from './overlays.js';
 import { softened } from './softened.js';
 
 const hasGuessedName = ({ assumption }: Input): boolean =>
   assumption === 'release-name' || assumption === 'default-values';
 
-const lacksValues = ({ assumption }: Input): boolean => assumption !== undefined && assumption !== 'release-name';
+const lacksValues = ({ assumption }: Input): boolean =>
+  assumption === 'default-values' || assumption === 'unknown-values';
 
 /**
  * A workload with a made-up name may be one that we already have under its real name. It would then clash with itself
@@ -34,24 +35,15 @@ function withoutDoubles(inputs: readonly Input[], stored: Iterable<KubeObject>):
 }
 
 /** A denial stands only if it also follows once the inputs with guessed or unknown values are no rivals to anything. */
-export function judgeWithAssumptions(
-  given: readonly Input[],
-  stored: Iterable<KubeObject>,
-  judge: (inputs: readonly Input[]) => Outcome[],
-): Outcome[] {
+export function judgeWithAssumptions(given: readonly Input[], stored: Iterable<KubeObject>, judge: Judge): Outcome[] {
   const inputs = withoutDoubles(given, stored);
   const outcomes = judgeOverlays(inputs, judge);
-  const doubtful = inputs.find(lacksValues);
-  if (!doubtful || outcomes.every(({ verdict }) => verdict.allowed)) return outcomes;
+  if (!inputs.some(lacksValues) || outcomes.every(({ verdict }) => verdict.allowed)) return outcomes;
   const withoutGuesses = judge(
     inputs.map((input) => (lacksValues(input) ? { ...input, partial: true } : input)),
   ).filter(
     // A chart's defaults are real values, so what such an object proves alone stands.
-    ({ entry }) => !lacksValues(entry) || entry.assumption === 'default-values',
+    ({ entry }) => entry.assumption !== 'unknown-values',
   );
-  const doubt =
-    doubtful.assumption === 'unapplied-patch'
-      ? "a kustomization's patch may change this; use --render"
-      : 'this rests on chart values that are not known';
-  return softened(outcomes, withoutGuesses, () => doubt);
+  return softened(outcomes, withoutGuesses, () => 'this rests on chart values that are not known');
 }

@@ -4,12 +4,10 @@
  */
 import { MultiMap } from '../../text/multi-map.js';
 import { portsOf } from '../helm/same-chart.js';
-import type { Input, Outcome, Overlay } from '../input.js';
+import type { Input, Judge, Outcome, Overlay } from '../input.js';
 import { isKustomization } from '../kustomize/kustomizations.js';
 import type { Placed } from './rendering.js';
 import { softened } from './softened.js';
-
-type Judge = (inputs: readonly Input[]) => Outcome[];
 
 /** The object that the chain of deploying objects starts from, which nothing in the repository deploys. */
 const firstOf = (placed: Placed): Placed => (placed.rendering.deployer ? firstOf(placed.rendering.deployer) : placed);

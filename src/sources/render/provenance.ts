@@ -28,6 +28,11 @@ function observe(value: unknown, innerLine: number | undefined): string | undefi
   return innerLine === undefined ? value : value.split('\n')[innerLine - 1]?.trim();
 }
 
+function pathOfLastScalar(value: unknown): Path {
+  const last = typeof value === 'object' && value !== null ? Object.keys(value).at(-1) : undefined;
+  return last === undefined ? [] : [Array.isArray(value) ? Number(last) : last, ...pathOfLastScalar(at(value, [last]))];
+}
+
 export class Locator {
   readonly #checkout: Checkout;
   readonly #texts = new Map<string, string>();
@@ -39,7 +44,12 @@ export class Locator {
   }
 
   async locate(placed: Placed, path: Path, innerLine?: number): Promise<Provenance> {
-    const value = observe(at(placed.object, path), innerLine);
+    const block = at(placed.object, path);
+    const manifest = typeof block === 'object' ? this.#manifestOf(placed) : undefined;
+    // A list or mapping that the manifest lacks came from a patch, and is written where its values are.
+    const inner = manifest && at(manifest.value, path) === undefined ? pathOfLastScalar(block) : [];
+    if (inner.length > 0) return { ...(await this.locate(placed, [...path, ...inner])), field: undefined };
+    const value = observe(block, innerLine);
     // One line of an embedded file may be written whole, or be put together around its value.
     const tokens =
       value === undefined
@@ -64,11 +74,20 @@ export class Locator {
   }
 
   /** The nearest line in the object's own manifest or template; or else the object that deploys it. */
-  whereWritten({ object, writtenIn, rendering }: Placed, path: Path, innerLine?: number): Provenance {
+  whereWritten(placed: Placed, path: Path, innerLine?: number): Provenance {
+    const { object, writtenIn, rendering } = placed;
     if (writtenIn === undefined)
       return rendering.deployer
         ? this.whereWritten(rendering.deployer, [])
         : { file: rendering.file, line: 1, text: '' };
+    const best = this.#manifestOf(placed);
+    if (best) return this.#place(writtenIn, lineOf(best, path, innerLine));
+    return placeInTemplate(this.#checkout.display(writtenIn), this.#text(writtenIn), path, at(object, path));
+  }
+
+  /** The document that the object was built from. A Helm template has none. */
+  #manifestOf({ object, writtenIn }: Placed): Document | undefined {
+    if (writtenIn === undefined) return undefined;
     const { kind, name } = identityOf(object);
     // A prefix or a suffix may have been added to the name.
     const likeness = ({ value }: Document): number => {
@@ -78,8 +97,7 @@ export class Locator {
     const [best] = this.#documentsOf(writtenIn)
       .filter((document) => likeness(document) >= 0)
       .sort((a, b) => likeness(b) - likeness(a));
-    if (best) return this.#place(writtenIn, lineOf(best, path, innerLine));
-    return placeInTemplate(this.#checkout.display(writtenIn), this.#text(writtenIn), path, at(object, path));
+    return best;
   }
 
   #candidates(placed: Placed, token: string): Candidate[] {

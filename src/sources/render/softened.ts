@@ -5,19 +5,19 @@ import type { Input, Outcome } from '../input.js';
 
 const isDenial = ({ severity }: Ruling): boolean => severity === 'deny';
 
-/** `doubtAbout` gives the words to add to an input's warnings, or undefined if its denials stand anyway. */
+/** `doubtAbout` gives the words to add to the warning, or undefined if the denial stands anyway. */
 export function softened(
   outcomes: readonly Outcome[],
   withoutGuesses: readonly Outcome[],
-  doubtAbout: (entry: Input) => string | undefined,
+  doubtAbout: (entry: Input, denial: Ruling) => string | undefined,
 ): Outcome[] {
   const certain = new MultiMap<Input['source'], string>();
   for (const { entry, verdict } of withoutGuesses)
     for (const ruling of verdict.findings.filter(isDenial)) certain.add(entry.source, problemOf(ruling));
   return outcomes.map(({ entry, verdict }) => {
-    const doubt = doubtAbout(entry);
     const findings = verdict.findings.map((ruling): Ruling => {
-      if (doubt === undefined || !isDenial(ruling) || certain.get(entry.source).has(problemOf(ruling))) return ruling;
+      const doubt = isDenial(ruling) ? doubtAbout(entry, ruling) : undefined;
+      if (doubt === undefined || certain.get(entry.source).has(problemOf(ruling))) return ruling;
       return { ...ruling, severity: 'warn', allowAnnotation: undefined, message: `${ruling.message} (${doubt})` };
     });
     return { entry, verdict: { ...verdict, findings, allowed: !findings.some(isDenial) } };
