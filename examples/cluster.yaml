@@ -3,7 +3,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: kiosk-1
-  labels: { kubernetes.io/hostname: kiosk-1, site: kiosk }
+  labels: { kubernetes.io/hostname: kiosk-1, kubernetes.io/os: linux, site: kiosk }
 status:
   nodeInfo: { kubeletVersion: 0.3.0-beta.0 } # KubeEdge 0.3 runs every pod on the host network.
 ---
@@ -11,7 +11,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: kiln-1
-  labels: { kubernetes.io/hostname: kiln-1, site: kiln, node-role.kubernetes.io/edge: '' }
+  labels: { kubernetes.io/hostname: kiln-1, kubernetes.io/os: linux, site: kiln, node-role.kubernetes.io/edge: '' }
 status:
   nodeInfo: { kubeletVersion: v1.32.10-kubeedge-v1.23.0 }
 ---
