@@ -17,11 +17,13 @@ const MAX_LENGTH = 256 * 1024;
 /** An object's `metadata` comes before its `spec`, where any others are part of a template. */
 const withoutFirst = (json: string): string => json.replace(MANAGED_FIELDS, '');
 
-/** Like `JSON.parse` for an object, a watch event or a review, except that the objects' `managedFields` may be left out. */
-export const parseWithoutManagedFields: JsonParser = (json) => {
-  if (json.length > MAX_LENGTH) return JSON.parse(json) as unknown;
-  const second = json.search(OLD_OBJECT);
-  return JSON.parse(
-    second === -1 ? withoutFirst(json) : withoutFirst(json.slice(0, second)) + withoutFirst(json.slice(second)),
-  ) as unknown;
+/** Like `JSON.parse` for an object or a watch event, except that the object's `managedFields` may be left out. */
+export const parseWithoutManagedFields: JsonParser = (json) =>
+  JSON.parse(json.length > MAX_LENGTH ? json : withoutFirst(json));
+
+/** The same for a review, which may have two objects. */
+export const parseReviewWithoutManagedFields: JsonParser = (json) => {
+  const second = json.length > MAX_LENGTH ? -1 : json.search(OLD_OBJECT);
+  if (second === -1) return parseWithoutManagedFields(json);
+  return JSON.parse(withoutFirst(json.slice(0, second)) + withoutFirst(json.slice(second))) as unknown;
 };

@@ -9,7 +9,7 @@ import { kindsRead } from '../subjects/registry.js';
 import type { Config } from '../settings/config.js';
 import { InputError } from '../io/read.js';
 import { readState } from '../sources/state.js';
-import { parseWithoutManagedFields } from '../kube/managed-fields.js';
+import { parseReviewWithoutManagedFields } from '../kube/managed-fields.js';
 import { kindIdOf } from '../kube/object.js';
 import { Store } from '../state/store.js';
 import type { ApiClient } from '../live/client.js';
@@ -86,7 +86,7 @@ export async function startWebhook(options: WebhookOptions, config: Config, log:
       return live && !live.hasSynced ? 'waiting for the cluster state' : undefined;
     },
     // A user's policy gets the whole object.
-    parse: config.policies.every(isBuiltIn) ? parseWithoutManagedFields : JSON.parse,
+    parse: config.policies.every(isBuiltIn) ? parseReviewWithoutManagedFields : JSON.parse,
     decide(request) {
       const verdict = reviewer.review(request, new Date());
       logDecision(log, request, verdict);

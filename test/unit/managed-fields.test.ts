@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { NODE, POD } from '../../src/kube/kinds.js';
-import { parseWithoutManagedFields } from '../../src/kube/managed-fields.js';
+import { parseReviewWithoutManagedFields, parseWithoutManagedFields } from '../../src/kube/managed-fields.js';
 import { parserFor } from '../../src/live/list.js';
 import { kindsRead } from '../../src/subjects/registry.js';
 import { serve } from '../support/landfall.js';
@@ -38,7 +38,7 @@ t.test('parsing without managedFields', async (t) => {
   const spec = { template: { metadata } };
   const kept = { metadata: { name: 'a' }, spec };
   t.strictSame(
-    parsed({ object: { metadata, spec }, oldObject: { metadata, spec } }),
+    parseReviewWithoutManagedFields(JSON.stringify({ object: { metadata, spec }, oldObject: { metadata, spec } })),
     { object: kept, oldObject: kept },
     "leaves out those of a review's two objects, and keeps those of their templates",
   );
